@@ -1,0 +1,1 @@
+"""Array in, array out. Nothing here imports scikit-learn or checks its input."""

@@ -1,0 +1,112 @@
+"""Coordinates about a local origin, and how much rounding they carry."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Floats
+from .jit import kernel
+from .selection import select
+
+_EPS64 = float(np.finfo(np.float64).eps)
+#: Lengths that differ by less than this share are equal, however exact the input is.
+TIE = 2.0**-22
+
+
+class Local(NamedTuple):
+    """A cloud's coordinates, each good to ``eps * (abs(value) + offset)``."""
+
+    #: (n, 3) float64, relative to ``origin``.
+    points: Floats
+    origin: Floats
+    eps: float
+    offset: float
+
+
+@kernel
+def _subtract_median(points: Floats) -> Floats:
+    origin = np.empty(3)
+    key, order = np.empty(len(points)), np.empty(len(points), np.int64)
+    for axis in range(3):
+        for i in range(len(points)):
+            key[i] = points[i, axis]
+        middle = origin[axis] = select(key, order, len(key), len(key) // 2)
+        for i in range(len(points)):
+            points[i, axis] -= middle
+    return origin
+
+
+@kernel
+def _snap_to_decimals(points: Floats, eps: float, offset: float) -> bool:
+    """Round to decimals, if that moves no coordinate by more than its own rounding."""
+    values = points.reshape(-1)
+    largest = 1e-100
+    for value in values:
+        largest = max(largest, abs(value))
+    per_unit = 10.0 ** -np.ceil(np.log10(16 * eps * (largest + offset)))
+    if per_unit * largest < 16:
+        return False
+    for value in values:
+        if abs(np.rint(value * per_unit) / per_unit - value) > eps * (abs(value) + 2 * offset):
+            return False
+    for i in range(len(values)):
+        values[i] = np.rint(values[i] * per_unit) / per_unit
+    return True
+
+
+def localise(cloud: Floats) -> Local:
+    """Move a cloud's coordinates to their median, which a far outlier does not shift.
+
+    Scanners store decimals, which binary floats round differently at each position.
+    Recovering them makes a scan's features the same wherever it stands.
+    """
+    points = np.array(cloud[:, :3], np.float64, order="C")
+    origin = _subtract_median(points)
+    eps, offset = float(np.finfo(cloud.dtype).eps), max(map(abs, origin.tolist()))
+    if _snap_to_decimals(points, eps, offset):
+        eps, offset = _EPS64, 0.0
+    return Local(points, origin, eps, offset)
+
+
+@kernel
+def tie_tolerance(length: float, noise: float) -> float:
+    """Give how far apart two lengths may be and still be equal.
+
+    The cap keeps coordinates that rounding has ruined from tying everything.
+    """
+    return max(TIE * length, min(3 * noise, length / 128))
+
+
+class Centred(NamedTuple):
+    """A cloud's coordinates about their centroid."""
+
+    points: Floats
+    centroid: Floats
+    #: The greatest distance from the centroid.
+    radius: float
+    #: Lengths closer than this are equal.
+    tolerance: float
+
+
+@kernel
+def mean_and_radius(points: Floats) -> tuple[Floats, float]:
+    """Give the mean of (n, 3) points and the greatest distance from it."""
+    x = y = z = squared = 0.0
+    for i in range(len(points)):
+        x, y, z = x + points[i, 0], y + points[i, 1], z + points[i, 2]
+    x, y, z = x / len(points), y / len(points), z / len(points)
+    for i in range(len(points)):
+        dx, dy, dz = points[i, 0] - x, points[i, 1] - y, points[i, 2] - z
+        squared = max(squared, dx * dx + dy * dy + dz * dz)
+    mean = np.empty(3)
+    mean[0], mean[1], mean[2] = x, y, z
+    return mean, np.sqrt(squared)
+
+
+def centre(cloud: Floats) -> Centred:
+    """Move a cloud's coordinates to their centroid, in float64."""
+    points, origin, eps, offset = localise(cloud)
+    mean, radius = mean_and_radius(points)
+    points -= mean
+    tolerance = tie_tolerance(radius, eps * (radius + offset))
+    return Centred(points, origin + mean, radius, tolerance)

@@ -1,0 +1,339 @@
+"""Short vectors for numba kernels, as generic LLVM that is lowered for any CPU.
+
+Vectors take ``+ - * /``, ``< <= > >=`` and ``&`` lane by lane. A scalar operand is cast
+to the vector's type and repeated. The functions here can only be called from compiled
+code, and none checks bounds: arrays are padded so that whole vectors fit.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, codegen, config, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .._typing import Floats
+from .jit import kernel
+
+LANES = 16
+_CPU_FEATURES = (
+    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
+#: The float32 lanes that fill two registers.
+WIDE_LANES = 32 if "+avx512f" in _CPU_FEATURES else 16
+
+_INT32 = ir.IntType(32)
+# For each 8-bit mask, the lanes that are set, moved to the front.
+_SET_LANES_FIRST = np.argsort(
+    1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little"),
+    kind="stable",
+).astype(np.uint8)
+
+
+@kernel
+def aligned_floats(count: int) -> Floats:
+    """Allocate float32 values on a cache line, so that no vector straddles two."""
+    values = np.empty(count + LANES, np.float32)
+    skip = -np.int64(values.ctypes.data) % 64 // 4
+    return values[skip : skip + count]
+
+
+class Vector(types.Type):
+    """The numba type of ``width`` values of one ``dtype``."""
+
+    def __init__(self, dtype: Any, width: int = LANES) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(name=f"Vector({dtype}, {width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.width))
+
+
+def _pick(builder: Any, value: Any, lanes: Any) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(value, value, ir.VectorType(_INT32, len(lanes))(lanes))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    scalar = context.cast(builder, value, given, vector.dtype)
+    first = builder.insert_element(context.get_value_type(vector)(None), scalar, _INT32(0))
+    return _pick(builder, first, [0] * vector.width)
+
+
+def _call(builder: Any, name: str, *operands: Any) -> Any:
+    vector = operands[0].type
+    function = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(vector, [vector] * len(operands)),
+        f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}",
+    )
+    return builder.call(function, operands)
+
+
+def _lanewise(function: Any, emit: Callable[..., Any], arity: int, mask: bool = False) -> Any:
+    """Teach numba ``function`` on vectors, with ``emit(builder, *operands)`` as its code."""
+
+    def vector_among(*given: Any) -> Any:
+        vectors = {kind for kind in given if isinstance(kind, Vector)}
+        return vectors.pop() if len(vectors) == 1 else None
+
+    def result(*given: Any) -> Any:
+        vector = vector_among(*given)
+        return Vector(types.boolean, vector.width) if vector and mask else vector
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = vector_among(*signature.args)
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_as_vector(context, builder, *pair, vector) for pair in pairs))
+
+    # numba reads the arity from the typing function's own signature.
+    typers = (lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c))
+    type_callable(function)(lambda context: typers[arity - 1])
+    for kinds in np.ndindex(*[2] * arity):
+        if any(kinds):
+            lower_builtin(function, *(Vector if k else types.Number for k in kinds))(lower)
+    return function
+
+
+def _declare(arity: int, emit: Callable[..., Any]) -> Any:
+    def compiled_only(*operands: Any) -> Any:
+        raise TypeError("Vector functions exist only in compiled code.")
+
+    return _lanewise(compiled_only, emit, arity)
+
+
+def _compare(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+
+
+def _choose(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
+_lanewise(operator.add, ir.IRBuilder.fadd, 2)
+_lanewise(operator.sub, ir.IRBuilder.fsub, 2)
+_lanewise(operator.mul, ir.IRBuilder.fmul, 2)
+_lanewise(operator.truediv, ir.IRBuilder.fdiv, 2)
+_lanewise(operator.and_, ir.IRBuilder.and_, 2)
+_lanewise(operator.lt, _compare("<"), 2, mask=True)
+_lanewise(operator.le, _compare("<="), 2, mask=True)
+_lanewise(operator.gt, _compare(">"), 2, mask=True)
+_lanewise(operator.ge, _compare(">="), 2, mask=True)
+_lanewise(abs, lambda builder, a: _call(builder, "fabs", a), 1)
+
+minimum = _declare(2, _choose("<"))
+maximum = _declare(2, _choose(">"))
+sqrt = _declare(1, lambda builder, a: _call(builder, "sqrt", a))
+floor = _declare(1, lambda builder, a: _call(builder, "floor", a))
+#: ``a * b + c``
+fma = _declare(3, lambda builder, a, b, c: _call(builder, "fmuladd", a, b, c))
+
+
+def _reduction(combine: Callable[..., Any]) -> Any:
+    def reduce(typing: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            value = values[0]
+            while (half := value.type.count // 2) > 0:
+                low, high = range(half), range(half, 2 * half)
+                value = combine(builder, _pick(builder, value, low), _pick(builder, value, high))
+            return builder.extract_element(value, _INT32(0))
+
+        return vector.dtype(vector), emit
+
+    return intrinsic(reduce)
+
+
+least = _reduction(_choose("<"))
+greatest = _reduction(_choose(">"))
+total = _reduction(ir.IRBuilder.fadd)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector_type: Any) -> Any:
+    """Point at ``array[index]``, which are the first two arguments, as a vector."""
+    array_type, index_type = signature.args[:2]
+    if isinstance(index_type, types.BaseTuple):
+        pairs = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
+    else:
+        pairs = zip([values[1]], [index_type], strict=True)
+    index = [context.cast(builder, value, kind, types.intp) for value, kind in pairs]
+    array = context.make_array(array_type)(context, builder, values[0])
+    item = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(item, vector_type.as_pointer())
+
+
+def _loader(width: int) -> Any:
+    def load(typing: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            loaded = context.get_value_type(signature.return_type)
+            return builder.load(_address(context, builder, signature, values, loaded), align=1)
+
+        return (Vector(array.dtype, width)(array, index), emit) if array.layout == "C" else None
+
+    return intrinsic(load)
+
+
+#: ``load(array, index)`` reads the lanes that start at ``array[index]``.
+load = _loader(LANES)
+load_wide = _loader(WIDE_LANES)
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write the lanes from ``array[index]`` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, values[2].type)
+        builder.store(values[2], address, align=1)
+
+    fits = array.layout == "C" and array.dtype == vector.dtype
+    return (types.void(array, index, vector), emit) if fits else None
+
+
+@intrinsic
+def repeat(typing: Any, scalar: Any) -> Any:
+    """Make a vector with ``scalar`` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _as_vector(context, builder, values[0], scalar, signature.return_type)
+
+    return Vector(scalar)(scalar), emit
+
+
+@intrinsic
+def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """Take the vector ``chosen`` where ``mask`` is set, and ``other`` elsewhere."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rest = _as_vector(context, builder, values[2], other, chosen)
+        return builder.select(values[0], values[1], rest)
+
+    return chosen(mask, chosen, other), emit
+
+
+@intrinsic
+def bits(typing: Any, mask: Any) -> Any:
+    """Turn a mask into an integer with one bit for each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.width)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def first_bit(typing: Any, number: Any) -> Any:
+    """Give the position of the lowest set bit of a non-zero integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
+def _append(context: Any, builder: Any, signature: Any, values: Any, arrange: Any) -> Any:
+    """Store ``arrange(start, order)`` for each 8 lanes, advancing by those that are set.
+
+    LLVM's own compressing store branches on every lane unless the CPU has AVX-512.
+    """
+    table_type = types.Array(types.uint8, 2, "C")
+    table = context.make_constant_array(builder, table_type, _SET_LANES_FIRST)
+    eight = ir.VectorType(ir.IntType(8), 8)
+    orders = builder.bitcast(
+        context.make_array(table_type)(context, builder, table).data, eight.as_pointer()
+    )
+    mask = builder.bitcast(values[2], ir.IntType(LANES))
+    cursor = _address(context, builder, signature, values, _INT32)
+    count = ir.IntType(64)(0)
+    for start in range(0, LANES, 8):
+        byte = builder.trunc(builder.lshr(mask, mask.type(start)), ir.IntType(8))
+        byte = builder.zext(byte, count.type)
+        order = builder.load(builder.gep(orders, [byte]), align=1)
+        packed = arrange(start, builder.zext(order, ir.VectorType(_INT32, 8)))
+        address = builder.bitcast(builder.gep(cursor, [count]), packed.type.as_pointer())
+        builder.store(packed, address, align=1)
+        count = builder.add(count, builder.ctpop(byte))
+    return count
+
+
+@intrinsic
+def append_values(typing: Any, array: Any, index: Any, mask: Any, vector: Any) -> Any:
+    """Write the masked float32 lanes side by side from ``array[index]``; give their count.
+
+    Up to ``LANES`` entries are overwritten.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def arrange(start: int, order: Any) -> Any:
+            packed = part = _pick(builder, values[3], range(start, start + 8))
+            for lane in map(_INT32, range(8)):
+                moved = builder.extract_element(part, builder.extract_element(order, lane))
+                packed = builder.insert_element(packed, moved, lane)
+            return packed
+
+        return _append(context, builder, signature, values, arrange)
+
+    fits = array.dtype == vector.dtype == types.float32
+    return (types.int64(array, index, mask, vector), emit) if fits else None
+
+
+@intrinsic
+def append_positions(typing: Any, array: Any, index: Any, mask: Any, first: Any) -> Any:
+    """Like ``append_values``, for the int32 numbers ``first + lane``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def arrange(start: int, order: Any) -> Any:
+            base = _as_vector(context, builder, values[3], first, Vector(types.int32, 8))
+            return builder.add(order, builder.add(base, order.type([start] * 8)))
+
+        return _append(context, builder, signature, values, arrange)
+
+    return (types.int64(array, index, mask, first), emit) if array.dtype == types.int32 else None
+
+
+@intrinsic
+def lane_value(typing: Any, vector: Any, lane: Any) -> Any:
+    """Read one lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return vector.dtype(vector, types.int64), emit
+
+
+@intrinsic
+def as_int32(typing: Any, vector: Any) -> Any:
+    """Convert whole numbers to int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fptosi(values[0], ir.VectorType(_INT32, vector.width))
+
+    return Vector(types.int32, vector.width)(vector), emit
+
+
+@intrinsic
+def least_of_rows(typing: Any, square: Any) -> Any:
+    """Give the least value in each run of 16 in an array of 256, faster than row by row."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        row_type = context.get_value_type(signature.return_type)
+        data = context.make_array(square)(context, builder, values[0]).data
+        first = builder.bitcast(data, row_type.as_pointer())
+        rows = [builder.load(builder.gep(first, [_INT32(i)]), align=1) for i in range(LANES)]
+        while (half := len(rows) // 2) > 0:
+            low = [lane for lane in range(2 * LANES) if lane // half % 2 == 0]
+            halves = [ir.VectorType(_INT32, LANES)([i + by for i in low]) for by in (0, half)]
+            rows = [
+                _choose("<")(builder, *(builder.shuffle_vector(a, b, lanes) for lanes in halves))
+                for a, b in zip(rows[::2], rows[1::2], strict=True)
+            ]
+        return rows[0]
+
+    return Vector(square.dtype)(square), emit

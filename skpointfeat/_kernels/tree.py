@@ -1,0 +1,285 @@
+"""The spatial index behind every search: a kd-tree with 16 children to a node.
+
+Distinct points are stored in an order that depends only on their coordinates. That keeps
+every result independent of the order in which the points came.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Floats, Integers
+from .jit import inner, kernel
+from .local import localise, mean_and_radius
+from .selection import select
+from .simd import LANES, append_positions, bits, first_bit, fma, load, maximum
+from .threads import each
+
+# Splitting planes lean a little, and axes weigh a little differently, so that points on a
+# lattice do not tie and leave the choice to rounding.
+_LEAN_A, _LEAN_B = 0.0007548776662466927, 0.0005698402909980532
+_WORTH_A_THREAD = 8192
+MAX_DEPTH = 64
+
+
+class Tree(NamedTuple):
+    """A cloud's distinct points, where each aligned run of 16, 256, ... is a node."""
+
+    size: int
+    #: (3, padded size) local coordinates, infinite in the padding.
+    xyz: Floats
+    #: How many of the cloud's points stand at each position.
+    weight: Floats
+    #: For each position, the first row of the cloud that stands there.
+    row: Integers
+    #: For each row of the cloud, the first row with the same coordinates.
+    first_copy: Integers
+    #: (6, nodes): the low and high corner of every node, level after level, leaves first.
+    boxes: Floats
+    level_start: Integers
+    centroid: Floats
+    #: The greatest distance from the centroid.
+    radius: float
+    #: The rounding of the coordinates, as in ``Local``.
+    eps: float
+    offset: float
+
+
+@inner
+def padded(count: int) -> int:
+    """Round up to whole vectors."""
+    return (count + LANES - 1) // LANES * LANES
+
+
+@kernel
+def left_share(count: int) -> int:
+    """Give the size of the first half when a run of the tree's order is split in two."""
+    unit = 1
+    while unit * LANES < count:
+        unit *= LANES
+    return unit * ((count + 2 * unit - 1) // (2 * unit))
+
+
+@inner
+def bounds(values: Floats, axis: int, start: int, stop: int) -> tuple[float, float]:
+    """Give the least and the greatest of ``values[axis, start:stop]``."""
+    low = high = values[axis, start]
+    for i in range(np.uint64(start), np.uint64(stop)):
+        low = min(low, values[axis, i])
+        high = max(high, values[axis, i])
+    return low, high
+
+
+@kernel
+def first_copies(points: Floats) -> Integers:
+    """For each row of (n, 3) ``points``, give the first row that equals it."""
+    count = len(points)
+    shift = 62
+    while 1 << (63 - shift) < count:
+        shift -= 1
+    slots = np.empty(1 << (64 - shift), np.int32)
+    for i in range(len(slots)):
+        slots[i] = -1
+    first = np.empty(count, np.int64)
+    for i in range(count):
+        code = np.uint64(0)
+        for axis in range(3):
+            code ^= np.float64(points[i, axis] + 0.0).view(np.uint64)  # -0.0 becomes 0.0
+            code = (code ^ (code >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        slot = np.intp(code >> np.uint64(shift))
+        while slots[slot] >= 0:
+            j = slots[slot]
+            x, y, z = points[j, 0], points[j, 1], points[j, 2]
+            if x == points[i, 0] and y == points[i, 1] and z == points[i, 2]:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        else:
+            slots[slot] = i
+        first[i] = slots[slot]
+    return first
+
+
+@inner
+def _order_run(
+    xyz: Floats, row: Integers, start: int, stop: int, split: bool, key: Floats, order: Integers
+) -> None:
+    """Split a run across its longest side, or sort it along that side."""
+    count = stop - start
+    main, longest = 0, -1.0
+    for axis in range(3):
+        low, high = bounds(xyz, axis, start, stop)
+        length = (high - low) * (1 + axis * _LEAN_A)
+        if length > longest:
+            main, longest = axis, length
+    second, third = (main + 1) % 3, (main + 2) % 3
+    for i in range(count):
+        at = np.uint64(start + i)
+        key[i] = xyz[main, at] + _LEAN_A * xyz[second, at] + _LEAN_B * xyz[third, at]
+        order[i] = start + i
+    if split:
+        select(key, order, count, left_share(count))
+    else:
+        for i in range(count):
+            rank = 0
+            for j in range(count):
+                rank += (key[j] < key[i]) | ((key[j] == key[i]) & (j < i))
+            order[rank] = start + i
+    for axis in range(3):
+        for i in range(count):
+            key[i] = xyz[axis, np.uint64(order[i])]
+        for i in range(count):
+            xyz[axis, np.uint64(start + i)] = key[i]
+    for i in range(count):
+        order[i] = row[np.uint64(order[i])]
+    for i in range(count):
+        row[np.uint64(start + i)] = order[i]
+
+
+@kernel
+def arrange(xyz: Floats, row: Integers, start: int, stop: int, run: int) -> None:
+    """Reorder ``xyz[:, start:stop]`` and ``row`` in place into tree order.
+
+    Runs of up to ``run`` points are not split. Short ones are sorted along their length.
+    """
+    key = np.empty(stop - start)
+    order = np.empty(stop - start, np.int64)
+    ends = np.empty(MAX_DEPTH, np.int64)
+    ends[0], depth = stop, 0
+    while depth >= 0:
+        stop = ends[depth]
+        count = stop - start
+        if count > run or count <= LANES:
+            _order_run(xyz, row, start, stop, count > run, key, order)
+        if count > run:
+            depth += 1
+            ends[depth] = start + left_share(count)
+        else:
+            start = stop
+            while depth >= 0 and ends[depth] == start:
+                depth -= 1
+
+
+@kernel
+def _distinct(points: Floats, first_copy: Integers) -> tuple[Floats, Integers]:
+    xyz = np.empty((3, padded(len(points))))
+    row = np.empty(len(points), np.int64)
+    size = 0
+    for i in range(len(points)):
+        row[size] = i
+        for axis in range(3):
+            xyz[axis, size] = points[i, axis]
+        size += first_copy[i] == i
+    for axis in range(3):
+        for i in range(size, xyz.shape[1]):
+            xyz[axis, i] = np.inf
+    return xyz, row[:size]
+
+
+@kernel
+def _boxes(xyz: Floats, size: int) -> tuple[Floats, Integers]:
+    level_start = np.empty(MAX_DEPTH, np.int64)
+    boxes = np.empty((6, size // (LANES - 1) + 9 * LANES))
+    level = start = 0
+    while level == 0 or size > LANES:
+        below = level_start[level - 1]
+        nodes = padded(size) // LANES
+        for axis in range(3):
+            for node in range(padded(nodes)):
+                first, last = node * LANES, min(node * LANES + LANES, size)
+                if node >= nodes:
+                    low = high = np.inf
+                elif level == 0:
+                    low, high = bounds(xyz, axis, first, last)
+                else:
+                    low = bounds(boxes, axis, below + first, below + last)[0]
+                    high = bounds(boxes, axis + 3, below + first, below + last)[1]
+                boxes[axis, start + node], boxes[axis + 3, start + node] = low, high
+        level_start[level] = start
+        level, start, size = level + 1, start + padded(nodes), nodes
+    return boxes, level_start[:level]
+
+
+def _arrange_in_threads(xyz: Floats, row: Integers, start: int, stop: int, n_threads: int) -> None:
+    if n_threads == 1 or stop - start < _WORTH_A_THREAD:
+        arrange(xyz, row, start, stop, LANES)
+        return
+    arrange(xyz, row, start, stop, stop - start - 1)
+    middle = start + left_share(stop - start)
+    # The halves can be very uneven, so the first keeps every thread while it is the bulk.
+    first = n_threads if 5 * (middle - start) > 3 * (stop - start) else (n_threads + 1) // 2
+    halves = [(start, middle, first), (middle, stop, n_threads // 2)]
+    list(each(lambda half: _arrange_in_threads(xyz, row, *half), halves, 2))
+
+
+def build_tree(cloud: Floats, n_threads: int = 1) -> Tree:
+    """Index the coordinates of a cloud."""
+    points, _, eps, offset = localise(cloud)
+    first_copy = first_copies(points)
+    xyz, row = _distinct(points, first_copy)
+    _arrange_in_threads(xyz, row, 0, len(row), n_threads)
+    weight = np.bincount(first_copy)[row].astype(np.float64)
+    boxes, extent = _boxes(xyz, len(row)), mean_and_radius(points)
+    return Tree(len(row), xyz, weight, row, first_copy, *boxes, *extent, eps, offset)
+
+
+@inner
+def _near_nodes(boxes: Floats, at: int, x: float, y: float, z: float, reach: float) -> int:
+    dx = maximum(maximum(load(boxes, (0, at)) - x, x - load(boxes, (3, at))), 0)
+    dy = maximum(maximum(load(boxes, (1, at)) - y, y - load(boxes, (4, at))), 0)
+    dz = maximum(maximum(load(boxes, (2, at)) - z, z - load(boxes, (5, at))), 0)
+    return bits(fma(dx, dx, fma(dy, dy, dz * dz)) <= reach)
+
+
+@inner
+def within(
+    tree: Tree, x: float, y: float, z: float, reach: float, most: int, found: Integers
+) -> int:
+    """List the positions whose squared distance is at most ``reach``, in tree order.
+
+    Gives their count, and stops early once that passes ``most``. ``found`` comes from
+    ``position_buffer``; ``reach`` must be finite.
+    """
+    xyz, boxes, level_start = tree.xyz, tree.boxes, tree.level_start
+    top = level = len(level_start) - 1
+    pending = len(found) - 1 - top
+    group = count = 0
+    near = _near_nodes(boxes, level_start[top], x, y, z, reach)
+    while count <= most:
+        if near == 0:
+            if level == top:
+                break
+            level, group = level + 1, group // LANES
+            near = found[pending + level]
+            continue
+        node = group * LANES + first_bit(near)
+        near &= near - 1
+        at = node * LANES
+        if level == 0:
+            dx, dy, dz = load(xyz, (0, at)) - x, load(xyz, (1, at)) - y, load(xyz, (2, at)) - z
+            inside = fma(dx, dx, fma(dy, dy, dz * dz)) <= reach
+            count += append_positions(found, count, inside, at)
+        else:
+            found[pending + level] = near
+            level, group = level - 1, node
+            near = _near_nodes(boxes, level_start[level] + at, x, y, z, reach)
+    return count
+
+
+@kernel
+def position_buffer(size: int) -> Integers:
+    """Make room for what ``within`` finds in a tree, and for its stack at the end."""
+    return np.empty(size + LANES + MAX_DEPTH, np.int32)
+
+
+def share_with_copies(tree: Tree, values: Floats) -> None:
+    """Give each repeated point the row of ``values`` that its first copy has."""
+    if tree.size < len(values):
+        _copy_rows(tree.first_copy, values)
+
+
+@kernel
+def _copy_rows(source: Integers, values: Floats) -> None:
+    for row in range(len(values)):
+        if source[row] != row:
+            for column in range(values.shape[1]):
+                values[row, column] = values[source[row], column]

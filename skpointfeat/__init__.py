@@ -1,0 +1,29 @@
+"""Point cloud features for scikit-learn."""
+
+from ._aligner import CanonicalPoseAligner
+from ._classifier import PointCloudClassifier
+from ._elm import ELMDistanceFieldEmbedder
+from ._odf import ConeODFTransformer
+from ._pooling import PointPooling
+from ._ridge import KernelRidgeClassifier
+from ._sampler import PointSampler
+from ._scaler import PoseScaler
+from ._strays import StrayPointFilter
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CanonicalPoseAligner",
+    "ConeODFTransformer",
+    "ELMDistanceFieldEmbedder",
+    "KernelRidgeClassifier",
+    "PointCloudClassifier",
+    "PointPooling",
+    "PointSampler",
+    "PoseScaler",
+    "StrayPointFilter",
+]
+
+# Pickles record a class's module, and must outlive the layout of the private ones.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,193 @@
+"""What the estimators share. Subclasses supply the step for one cloud."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ._errors import numbered
+from ._mapping import map_chunks
+from ._parameters import is_integer, require
+from ._typing import Batch, BatchLike, Floats
+from ._validation import (
+    as_floats,
+    check_batch,
+    check_fits_in_memory,
+    check_shapes,
+    check_values,
+    column_names,
+    float_type,
+    mark_if_tiny,
+)
+
+#: Raise this, and migrate older states in ``__setstate__``, when fitted state changes.
+FORMAT_VERSION = 1
+_STREAM_INSTEAD = (
+    "Pass this step as PointPooling(features=...), which runs it on a few clouds at a time, "
+    "or use fewer points (PointSampler) or float32 input."
+)
+
+#: ``step(cloud, out, n_threads)`` fills ``out``.
+CloudStep = Callable[[Floats, Floats, int], None]
+
+
+class StoredEstimator(BaseEstimator):
+    """An estimator whose pickles say which format they are in."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_format_version": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.pop("_format_version") > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was saved by a newer skpointfeat. Upgrade to open it."
+            )
+        super().__setstate__(state)
+
+
+class CloudEstimator(StoredEstimator):
+    """An estimator whose samples are clouds."""
+
+    n_jobs: int | None
+    verbose: bool | int
+    n_features_in_: int
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _check_parameters(self) -> None:
+        valid = self.n_jobs is None or (is_integer(self.n_jobs) and self.n_jobs != 0)
+        require(valid, "n_jobs", self.n_jobs, "None or an integer other than 0")
+        valid = isinstance(self.verbose, bool | np.bool_) or is_integer(self.verbose, 0)
+        require(valid, "verbose", self.verbose, "True, False or a non-negative integer")
+
+    def _check_fitted_for(self, X: BatchLike) -> Batch:
+        """Check the estimator, and the shapes of a batch against those seen in ``fit``."""
+        check_is_fitted(self)
+        self._check_parameters()
+        return check_shapes(X, self.n_features_in_)
+
+    @property
+    def _progress_label(self) -> str | None:
+        return type(self).__name__ if self.verbose else None
+
+    def _map_clouds(self, work: Callable[[int, Floats, int], Any], clouds: Batch) -> list[Any]:
+        """Give ``work(index, cloud, n_threads)`` for each cloud, once its values are checked."""
+
+        def on_chunk(chunk: range, n_threads: int) -> list[Any]:
+            results = []
+            for place, index in enumerate(chunk):
+                with numbered([place]):
+                    check_values(clouds[index])
+                    results.append(work(index, as_floats(clouds[index]), n_threads))
+            return results
+
+        done = map_chunks(on_chunk, clouds, self.n_jobs, self._progress_label)
+        return [result for chunk in done for result in chunk]
+
+
+class PointTransformer(TransformerMixin, CloudEstimator, auto_wrap_output_keys=None):
+    """A transformer from clouds to clouds, which learns only the width of its input."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: BatchLike, y: Any = None) -> Self:
+        """Check the parameters and the clouds, and prepare to transform.
+
+        Parameters
+        ----------
+        X : array of shape (n_clouds, n_points, 3 + c), or sequence of (n_points, 3 + c)
+            The clouds. Only their number of columns is kept.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        return self._fit_width(check_batch(X)[0].shape[1])
+
+    def transform(self, X: BatchLike) -> Batch:
+        """Transform each cloud by itself.
+
+        Parameters
+        ----------
+        X : array of shape (n_clouds, n_points, 3 + c), or sequence of (n_points, 3 + c)
+
+        Returns
+        -------
+        array or list
+            A 3-D array for a 3-D array, and a list otherwise.
+        """
+        clouds = self._check_fitted_for(X)
+        out, step = self._allocate(clouds), self._cloud_step()
+        self._map_clouds(
+            lambda i, cloud, n_threads: step(cloud, np.asarray(out[i]), n_threads), clouds
+        )
+        return out
+
+    def fit_transform(self, X: BatchLike, y: Any = None) -> Batch:
+        """Do ``fit`` and then ``transform``, reading the values only once."""
+        self._check_parameters()
+        clouds = check_shapes(X)
+        return self._fit_width(clouds[0].shape[1]).transform(clouds)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Any:
+        """Name the output's columns. The input's default to x, y, z, channel0, ..."""
+        check_is_fitted(self)
+        names = column_names(self.n_features_in_, input_features)
+        # A descriptor may appear twice in a pipeline, and its columns must still differ.
+        new, taken, repeat = self._new_columns(), set(names), 1
+        while taken.intersection(new):
+            repeat += 1
+            new = [f"{name}__{repeat}" for name in self._new_columns()]
+        return np.array(names + new, object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Accept a pipeline's choice of container. Clouds always stay NumPy arrays."""
+        return self
+
+    def _fit_width(self, n_columns: int) -> Self:
+        self.n_features_in_ = n_columns
+        return self
+
+    def _allocate(self, clouds: Batch) -> Batch:
+        width = self.n_features_in_ + self._n_new_columns()
+        if isinstance(clouds, np.ndarray):
+            shape, dtype = (len(clouds), self._n_rows(clouds.shape[1]), width), float_type(clouds)
+            check_fits_in_memory(math.prod(shape) * dtype.itemsize, _STREAM_INSTEAD)
+            return mark_if_tiny(np.empty(shape, dtype))
+        # A list's clouds share one block, which the system maps far faster than many small ones.
+        kinds = [(self._n_rows(len(cloud)), float_type(cloud)) for cloud in clouds]
+        sizes = [-(-n_rows * width * dtype.itemsize // 8) * 8 for n_rows, dtype in kinds]
+        check_fits_in_memory(sum(sizes), _STREAM_INSTEAD)
+        block = np.empty(sum(sizes), np.uint8)
+        return [
+            mark_if_tiny(np.ndarray((n_rows, width), dtype, block, start))
+            for (n_rows, dtype), start in zip(kinds, accumulate(sizes, initial=0), strict=False)
+        ]
+
+    def _n_rows(self, n_points: int) -> int:
+        return n_points
+
+    def _n_new_columns(self) -> int:
+        return 0
+
+    def _new_columns(self) -> list[str]:
+        return []
+
+    def _cloud_step(self) -> CloudStep:
+        raise NotImplementedError

@@ -1,0 +1,204 @@
+"""The one-line baseline."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.metaestimators import available_if
+
+from ._aligner import CanonicalPoseAligner
+from ._base import CloudEstimator
+from ._elm import ELMDistanceFieldEmbedder
+from ._errors import numbered
+from ._labels import AnyLabelClassifier, as_labels, encode
+from ._mapping import chunks_of, fitting_sample, take, with_progress
+from ._normals import check_normals
+from ._parameters import check_estimator, check_integer, check_option, check_seed
+from ._pooling import PointPooling
+from ._ridge import KernelRidgeClassifier
+from ._sampler import PointSampler
+from ._scaler import PoseScaler
+from ._strays import StrayPointFilter
+from ._typing import Batch, BatchLike, Floats
+from ._validation import check_batch
+
+_POSES = {None: None, "z": "quarter_turns", "any": "flips"}
+# The steps before pooling each copy their input, so they are given this much at a time.
+_POINTS_AT_ONCE = 2**19
+_CLOUD_STEPS, _ROW_STEPS = slice(-2), slice(-2, None)
+
+
+def _head_has(method: str) -> Callable[["PointCloudClassifier"], bool]:
+    return lambda self: self.estimator is None or hasattr(self.estimator, method)
+
+
+class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
+    """Classify whole clouds, with defaults that need no tuning.
+
+    Each cloud is thinned, cleared of stray points and aligned. Its ELM features are pooled
+    over regions and poses, and kernel ridge regression gives the class. Position and size
+    are ignored. Channels after x, y and z are pooled along with the features.
+
+    Parameters
+    ----------
+    rotation : {"z", "any", None}, default="z"
+        What the class must not depend on: the heading, or any rotation. None is for data
+        with a fixed heading; it is the quickest, and can tell headings apart.
+    up_axis : {"x", "y", "z"}, default="z"
+        The vertical axis. Not used when ``rotation="any"``.
+    features : transformer or None, default=None
+        The per-point features. None is ELM embeddings at three radii.
+    estimator : classifier or None, default=None
+        The head, which gets standardised rows. None is :class:`KernelRidgeClassifier`,
+        whose probabilities are calibrated. Another head gives its own, if it has any.
+    n_points : int, default=1024
+        Larger clouds are cut to a random subsample of this size.
+    normals : int, False or None, default=None
+        The first of three columns that turn with the points. With None, channels that are
+        plainly unit vectors are an error; False says that they are not normals.
+    random_state : int, RandomState or None, default=0
+        Seeds the subsample, and the default features and head.
+    n_jobs : int or None, default=-1
+        Threads for the features. None is 1 and -1 is every core.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    pipeline_ : Pipeline
+        The fitted steps: "sample", "clean", "align", "pool", "scale" and "classify".
+    classes_ : ndarray of shape (n_classes,)
+        The labels, which may be of any hashable type.
+    n_features_in_ : int
+        Columns in each input cloud.
+
+    Examples
+    --------
+    >>> from skpointfeat import PointCloudClassifier
+    >>> from skpointfeat.datasets import make_shapes
+    >>> clouds, labels = make_shapes(60, classes=["mug", "lamp", "table"])
+    >>> PointCloudClassifier().fit(clouds[:40], labels[:40]).score(clouds[40:], labels[40:])
+    1.0
+    """
+
+    def __init__(
+        self,
+        *,
+        rotation: str | None = "z",
+        up_axis: str = "z",
+        features: Any = None,
+        estimator: Any = None,
+        n_points: int = 1024,
+        normals: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        verbose: bool | int = False,
+    ) -> None:
+        self.rotation = rotation
+        self.up_axis = up_axis
+        self.features = features
+        self.estimator = estimator
+        self.n_points = n_points
+        self.normals = normals
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: BatchLike, y: Any) -> Self:
+        """Learn the classes.
+
+        Parameters
+        ----------
+        X : array of shape (n_clouds, n_points, 3 + c), or sequence of (n_points, 3 + c)
+        y : sequence of length n_clouds
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        clouds = check_batch(X)
+        labels = as_labels(y, len(clouds))
+        encode(labels)  # bad labels should fail before the features are paid for
+        pipeline, sample = self._build_pipeline(), fitting_sample(clouds)
+        with numbered(sample):
+            pipeline[_CLOUD_STEPS].fit(take(clouds, sample), labels[sample])
+        pipeline[_ROW_STEPS].fit(self._pooled(pipeline, clouds), labels)
+        self.pipeline_, self.classes_ = pipeline, pipeline.classes_
+        self.n_features_in_ = clouds[0].shape[1]
+        return self
+
+    def predict(self, X: BatchLike) -> Any:
+        """Give each cloud's class."""
+        return self._ask_head("predict", X)
+
+    @available_if(_head_has("predict_proba"))
+    def predict_proba(self, X: BatchLike) -> Any:
+        """Give (n_clouds, n_classes) probabilities, in the order of ``classes_``."""
+        return self._ask_head("predict_proba", X)
+
+    @available_if(_head_has("decision_function"))
+    def decision_function(self, X: BatchLike) -> Any:
+        """Give the head's scores: one for each class, or one in all for two classes."""
+        return self._ask_head("decision_function", X)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_option("rotation", self.rotation, _POSES)
+        check_option("up_axis", self.up_axis, ["x", "y", "z"])
+        check_estimator("features", self.features, "transform")
+        check_estimator("estimator", self.estimator, "predict")
+        check_integer("n_points", self.n_points, 1)
+        check_normals(self.normals)
+        check_seed(self.random_state)
+
+    def _default_features(self) -> Pipeline:
+        radii = {"fine": 0.12, "medium": 0.3, "coarse": 0.6}
+        embedder = ELMDistanceFieldEmbedder(k=16, m=64, random_state=self.random_state)
+        return Pipeline([(name, clone(embedder).set_params(radius=r)) for name, r in radii.items()])
+
+    def _build_pipeline(self) -> Pipeline:
+        seed, poses = self.random_state, _POSES[self.rotation]
+        align = CanonicalPoseAligner(
+            method=None if self.rotation is None else "distance_field",
+            up_axis=None if self.rotation == "any" else self.up_axis,
+            normals=self.normals,
+        )
+        features = self._default_features() if self.features is None else self.features
+        head = (
+            KernelRidgeClassifier(random_state=seed) if self.estimator is None else self.estimator
+        )
+        steps = {
+            "sample": PointSampler(
+                n_points=self.n_points, method="random", upsample=False, random_state=seed
+            ),
+            "clean": StrayPointFilter(),
+            "align": align,
+            "pool": PointPooling(features=features, poses=poses, normals=self.normals),
+            "scale": StandardScaler() if poses is None else PoseScaler(),
+            "classify": head,
+        }
+        pipeline = clone(Pipeline(list(steps.items())))
+        # Whatever the global setting was in fit, the steps must still agree in predict.
+        pipeline["pool"].set_output(transform="default")
+        pipeline["scale"].set_output(transform="default")
+        return pipeline
+
+    def _pooled(self, pipeline: Pipeline, clouds: Batch) -> Floats:
+        steps = pipeline[_CLOUD_STEPS]
+        for _, step in steps.steps:
+            step.set_params(n_jobs=self.n_jobs)
+
+        def pool(chunk: range) -> Any:
+            with numbered(chunk):
+                return steps.transform(take(clouds, chunk))
+
+        chunks = chunks_of(clouds, _POINTS_AT_ONCE)
+        return np.vstack(list(with_progress(map(pool, chunks), chunks, self._progress_label)))
+
+    def _ask_head(self, method: str, X: BatchLike) -> Any:
+        clouds = self._check_fitted_for(X)
+        return getattr(self.pipeline_[_ROW_STEPS], method)(self._pooled(self.pipeline_, clouds))

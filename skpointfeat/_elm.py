@@ -1,0 +1,165 @@
+"""ELM embeddings of local distance fields."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from ._ball import ball_points
+from ._base import CloudStep, PointTransformer
+from ._kernels.dual_tree import arranged
+from ._kernels.embedding import as_panels, embed_tiles, tile_edges
+from ._kernels.neighbours import neighbour_distances
+from ._kernels.threads import in_parts
+from ._kernels.tree import Tree, build_tree, share_with_copies
+from ._parameters import check_backend, check_integer, check_option, check_positive, check_seed
+from ._typing import Floats
+
+_NEGATIVE_SLOPE = {"relu": 0.0, "leaky_relu": 0.01}
+_MOST_SAMPLES, _MOST_UNITS = 16384, 4096
+
+
+class ELMDistanceFieldEmbedder(PointTransformer):
+    """Describe each point by the distance field in a ball around it.
+
+    The distance to the cloud is measured at ``m`` fixed places in the ball. An extreme
+    learning machine with ``k`` fixed hidden units is fitted to those distances, and its
+    output weights are appended to the point.
+
+    The weights do not depend on point order or position, nor on scale unless the radius
+    is absolute. They do turn with the cloud: see :class:`CanonicalPoseAligner`.
+
+    Parameters
+    ----------
+    k : int, default=32
+        Hidden units, and so new columns; 4 to 4,096. The paper uses 256.
+    m : int, default=128
+        Samples in each ball; at most 16,384. Time grows with it. The paper uses 1,024.
+    radius : float, default=0.3
+        The ball's radius. Not used when ``radius_mode="knn"``.
+    radius_mode : {"relative", "absolute", "knn"}, default="relative"
+        Whether ``radius`` is a share of the cloud's greatest distance from its centroid or
+        is in the data's own units. "knn" takes the cloud's mean distance to the
+        ``n_neighbors``-th neighbour instead.
+    n_neighbors : int, default=256
+        The neighbour rank for ``radius_mode="knn"``.
+    activation : {"relu", "leaky_relu"}, default="relu"
+        The hidden units' activation. The leaky slope is 0.01.
+    random_state : int, RandomState or None, default=0
+        Seeds the samples and the hidden weights.
+    backend : {"cpu"}, default="cpu"
+        Where the kernels run.
+    n_jobs : int or None, default=None
+        Threads, over clouds and within a large one. None is 1 and -1 is every core.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    sample_points_ : ndarray of shape (m, 3)
+        The samples, in the unit ball.
+    hidden_weights_ : ndarray of shape (k, 4)
+        The hidden layer, with orthonormal columns. The last is the bias.
+    projection_ : ndarray of shape (m, k)
+        The ridge solution that takes sampled distances, in radii, to weights.
+    n_features_in_ : int
+        Columns in each input cloud.
+
+    References
+    ----------
+    K. Fujiwara and T. Hashimoto, "Neural Implicit Embedding for Point Cloud Analysis",
+    CVPR 2020.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skpointfeat import ELMDistanceFieldEmbedder
+    >>> clouds = np.random.default_rng(0).normal(size=(2, 100, 3))
+    >>> ELMDistanceFieldEmbedder(k=16).fit_transform(clouds).shape
+    (2, 100, 19)
+    """
+
+    def __init__(
+        self,
+        *,
+        k: int = 32,
+        m: int = 128,
+        radius: float = 0.3,
+        radius_mode: str = "relative",
+        n_neighbors: int = 256,
+        activation: str = "relu",
+        random_state: Any = 0,
+        backend: str = "cpu",
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.k = k
+        self.m = m
+        self.radius = radius
+        self.radius_mode = radius_mode
+        self.n_neighbors = n_neighbors
+        self.activation = activation
+        self.random_state = random_state
+        self.backend = backend
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_integer("k", self.k, 4, _MOST_UNITS)
+        check_integer("m", self.m, 1, _MOST_SAMPLES)
+        check_positive("radius", self.radius)
+        check_option("radius_mode", self.radius_mode, ["relative", "absolute", "knn"])
+        check_integer("n_neighbors", self.n_neighbors, 1)
+        check_option("activation", self.activation, _NEGATIVE_SLOPE)
+        check_seed(self.random_state)
+        check_backend(self.backend)
+
+    def _fit_width(self, n_columns: int) -> Self:
+        random = check_random_state(self.random_state)
+        samples = ball_points(self.m, random.uniform(size=3))
+        inputs = np.column_stack([samples, np.full(self.m, samples.std())])
+        weights, triangle = np.linalg.qr(random.normal(size=(self.k, 4)))
+        weights *= np.sign(np.diag(triangle))
+        # Negating a unit that no sample excites revives it, and keeps the columns orthonormal.
+        weights[(inputs @ weights.T).max(axis=0) <= 0] *= -1
+        hidden = inputs @ weights.T
+        hidden = np.maximum(hidden, _NEGATIVE_SLOPE[self.activation] * hidden)
+        gram = samples.var() * np.eye(self.k) + hidden.T @ hidden
+        self.sample_points_, self.hidden_weights_ = samples, weights
+        self.projection_ = np.linalg.solve(gram, hidden.T).T
+        return super()._fit_width(n_columns)
+
+    def _n_new_columns(self) -> int:
+        return len(self.hidden_weights_)
+
+    def _new_columns(self) -> list[str]:
+        return [f"elm{unit}" for unit in range(self._n_new_columns())]
+
+    def _radius_of(self, tree: Tree, n_threads: int) -> float:
+        if self.radius_mode == "absolute":
+            radius = float(self.radius)
+        elif self.radius_mode == "relative":
+            radius = float(self.radius) * tree.radius
+        else:
+            radius = float(neighbour_distances(tree, [self.n_neighbors], n_threads).mean())
+        # A lone point has no size, and the same field at every radius.
+        return float(np.clip(radius, 1e-150, 1e150)) if radius else 1.0
+
+    def _cloud_step(self) -> CloudStep:
+        samples, order = arranged(self.sample_points_, 1)
+        panels = as_panels(self.projection_[order])
+
+        def embed(cloud: Floats, out: Floats, n_threads: int) -> None:
+            tree, width = build_tree(cloud, n_threads), cloud.shape[1]
+            radius = self._radius_of(tree, n_threads)
+            edges = tile_edges(tree, radius)
+
+            def embed_part(start: int, stop: int) -> None:
+                embed_tiles(tree, edges[start : stop + 1], radius, samples, panels, out, width)
+
+            in_parts(embed_part, len(edges) - 1, n_threads)
+            share_with_copies(tree, out)
+            out[:, :width] = cloud
+
+        return embed

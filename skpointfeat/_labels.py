@@ -1,0 +1,67 @@
+"""Class labels of any hashable type."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import column_or_1d
+
+from ._typing import Integers
+
+
+def as_labels(y: Any, n_samples: int) -> Any:
+    """Give one label for each sample as a 1-D array, leaving each label's type as it is."""
+    if y is None:
+        raise ValueError("A classifier requires y to be passed, but the target y is None.")
+    # NumPy would turn mixed labels into text, and tuples into rows.
+    if isinstance(y, list | tuple) and (
+        any(isinstance(label, tuple) for label in y) or len({isinstance(v, str) for v in y}) > 1
+    ):
+        y = np.fromiter(y, object, len(y))
+    labels = column_or_1d(y, warn=True)
+    if len(labels) != n_samples:
+        raise ValueError(f"y has {len(labels)} labels for {n_samples} samples. Pass one for each.")
+    return labels
+
+
+def encode(labels: Any) -> tuple[Any, Integers]:
+    """Give the classes, sorted if they can be, and each label's place among them."""
+    values = labels.tolist()
+    try:
+        classes = list(dict.fromkeys(values))
+    except TypeError as error:
+        raise ValueError(
+            f"y must hold one label for each cloud, not a sequence ({error})."
+        ) from error
+    for label in classes:
+        # NaN differs from itself, and pandas.NA cannot say.
+        if label is None or str(label == label) != "True" or label == np.inf:
+            index = next(i for i, value in enumerate(values) if value is label)
+            raise ValueError(f"Label {index} is {label}, which names no class. Drop that sample.")
+    if len(classes) < 2:
+        raise ValueError(f"y has one class, {classes[0]!r}. At least two are needed.")
+    if labels.dtype.kind == "f" and (labels % 1).any() and 2 * len(classes) > len(labels):
+        raise ValueError("Unknown label type: y looks continuous. Pass class labels.")
+    with suppress(TypeError):
+        classes = sorted(classes)
+    place = {label: index for index, label in enumerate(classes)}
+    codes = np.array([place[label] for label in values])
+    return labels[np.unique(codes, return_index=True)[1]], codes
+
+
+class AnyLabelClassifier(ClassifierMixin):
+    """A classifier whose ``score`` takes every label type that its ``fit`` does."""
+
+    predict: Any
+    classes_: Any
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of samples that are predicted correctly."""
+        predicted = self.predict(X)
+        labels = as_labels(y, len(predicted))
+        if isinstance(labels[0], str) not in {isinstance(c, str) for c in self.classes_}:
+            raise ValueError(
+                f"y holds {labels[0]!r}, but the classes are like {self.classes_[0]!r}. Use one type."
+            )
+        return float(np.average(predicted == labels, weights=sample_weight))

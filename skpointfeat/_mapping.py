@@ -1,0 +1,95 @@
+"""Running a step over the clouds of a batch."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from joblib import cpu_count
+from tqdm.auto import tqdm
+
+from ._errors import numbered
+from ._kernels.threads import each
+from ._typing import Batch
+
+Result = TypeVar("Result")
+
+# A few clouds' worth: enough to outweigh a call's overhead, and their features stay small.
+_CHUNK_POINTS = 8192
+_FITTING_POINTS = 2**16
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Read ``n_jobs`` as scikit-learn does: None is 1, and -1 is every core."""
+    if n_jobs is None:
+        return 1
+    return int(n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1))
+
+
+def take(clouds: Batch, indices: Sequence[int]) -> Batch:
+    """Give some clouds as a batch of the same kind."""
+    if not isinstance(clouds, np.ndarray):
+        return [clouds[index] for index in indices]
+    return clouds[indices.start : indices.stop] if isinstance(indices, range) else clouds[indices]
+
+
+def fitting_sample(clouds: Batch) -> list[int]:
+    """Choose a seeded sample of whole clouds, small enough to transform at once."""
+    shuffled = np.random.default_rng(0).permutation(len(clouds))
+    held = np.cumsum([len(clouds[index]) for index in shuffled])
+    return sorted(shuffled[: max(np.count_nonzero(held <= _FITTING_POINTS), 1)].tolist())
+
+
+def chunks_of(clouds: Batch, most_points: int) -> list[range]:
+    """Cut a batch into runs of at most ``most_points`` points, or of one cloud."""
+    chunks, start, held = [], 0, 0
+    for index, cloud in enumerate(clouds):
+        if held and held + len(cloud) > most_points:
+            chunks.append(range(start, index))
+            start, held = index, 0
+        held += len(cloud)
+    return [*chunks, range(start, len(clouds))]
+
+
+def with_progress(
+    results: Iterable[Result], chunks: list[range], label: str | None
+) -> Iterator[Result]:
+    """Pass on one result for each chunk, under a progress bar if there is a ``label``."""
+    if label is None:
+        yield from results
+        return
+    with tqdm(total=sum(map(len, chunks)), desc=label, unit="cloud") as bar:
+        for result, chunk in zip(results, chunks, strict=True):
+            bar.update(len(chunk))
+            yield result
+
+
+def map_chunks(
+    work: Callable[[range, int], Result],
+    clouds: Batch,
+    n_jobs: int | None,
+    label: str | None,
+    whole_clouds: bool = False,
+) -> list[Result]:
+    """Give ``work(chunk, n_threads)`` for each run of a few clouds, in order.
+
+    Threads take a chunk each, except that a cloud large enough to hold up the rest is
+    given all of them, unless ``work`` can only handle ``whole_clouds``.
+    """
+    n_threads = thread_count(n_jobs)
+    sizes = np.array([len(cloud) for cloud in clouds])
+    share = int(sizes.sum()) // (4 * n_threads)
+    chunks = chunks_of(clouds, _CHUNK_POINTS if n_threads == 1 else min(_CHUNK_POINTS, share))
+    most = np.inf if whole_clouds else max(share, _CHUNK_POINTS // 2)
+    large = [chunk for chunk in chunks if sizes[chunk.start] > most]
+    small = [chunk for chunk in chunks if sizes[chunk.start] <= most]
+
+    def run(chunk: range, n_inner: int = 1) -> Result:
+        with numbered(chunk):
+            return work(chunk, n_inner)
+
+    def results() -> Iterator[Result]:
+        yield from each(run, small, n_threads)
+        yield from (run(chunk, n_threads) for chunk in large)
+
+    done = dict(zip(small + large, with_progress(results(), small + large, label), strict=True))
+    return [done[chunk] for chunk in chunks]

@@ -1,0 +1,49 @@
+"""Turning the normals of a cloud along with its points."""
+
+from typing import Any
+
+import numpy as np
+
+from ._errors import CloudError
+from ._parameters import is_integer, require
+from ._typing import Floats
+
+_ROWS_TO_INSPECT, _FEWEST_ROWS = 64, 8
+# Wide enough for normals saved with two decimals.
+_UNIT_LENGTH = 0.01
+
+
+def check_normals(normals: Any, n_columns: int | None = None) -> None:
+    """Require a ``normals`` parameter that fits clouds of ``n_columns``, if that is known."""
+    if normals is None or normals is False:
+        return
+    accepted = "None, False, or the first of three columns after x, y and z"
+    require(is_integer(normals, 3), "normals", normals, accepted)
+    if n_columns is not None:
+        require(normals + 3 <= n_columns, "normals", normals, f"{accepted} (of {n_columns})")
+
+
+def refuse_undeclared_normals(cloud: Floats, normals: int | None) -> None:
+    """Raise if three channels are plainly unit vectors, and ``normals`` says nothing."""
+    if normals is not None or cloud.shape[1] < 6 or len(cloud) < _FEWEST_ROWS:
+        return
+    squares = np.square(cloud[:: -(-len(cloud) // _ROWS_TO_INSPECT), 3:], dtype=np.float64)
+    lengths = np.sqrt(squares[:, :-2] + squares[:, 1:-1] + squares[:, 2:])
+    # Failed estimates of normals are often stored as zeros.
+    unit = np.abs(lengths - 1) < _UNIT_LENGTH
+    for first in 3 + np.flatnonzero(
+        (unit | (lengths == 0)).all(axis=0) & (unit.mean(axis=0) > 0.8)
+    ):
+        values = cloud[:, first : first + 3]
+        # One-hot codes and pure colours have unit length too.
+        if (values < -_UNIT_LENGTH).any() or (np.sort(values, axis=1)[:, 1] > 0.15).any():
+            raise CloudError(
+                f"has unit vectors in columns {first} to {first + 2}, which would not turn with "
+                f"its points. Pass normals={first}, or normals=False if they are not normals."
+            )
+
+
+def turn_normals(cloud: Floats, rotation: Floats, normals: int | None) -> None:
+    """Rotate a cloud's declared normals in place."""
+    if normals:
+        cloud[:, normals : normals + 3] = cloud[:, normals : normals + 3] @ rotation.T

@@ -1,0 +1,172 @@
+"""Cone orientation distribution functions."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from ._base import CloudStep, PointTransformer
+from ._kernels.cones import cone_shares, lay_out_cones
+from ._kernels.pivots import NO_PIVOT, PIVOT_XY, PIVOT_XYZ
+from ._kernels.threads import in_parts
+from ._kernels.tree import build_tree, share_with_copies
+from ._parameters import (
+    as_number_array,
+    check_backend,
+    check_option,
+    is_integer,
+    is_positive,
+    neighbour_ranks,
+    one_or_more,
+    require,
+)
+from ._typing import Floats
+
+_PIVOTS = {"xy": PIVOT_XY, "xyz": PIVOT_XYZ, None: NO_PIVOT}
+_SPHERE_SIZES = (12, 42, 162)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _icosphere(count: int) -> Floats:
+    """Give the vertices of an icosahedron, with its edges halved until there are ``count``."""
+    golden = (1 + np.sqrt(5)) / 2
+    corners = [(0, a, b * golden) for a, b in product((1, -1), repeat=2)]
+    vertices = _unit(np.vstack([np.roll(corners, shift, axis=1) for shift in range(3)]))
+    while len(vertices) < count:
+        # A triangulated sphere has 3v - 6 edges, and here they join the closest pairs.
+        first, second = np.triu_indices(len(vertices), 1)
+        closeness = np.sum(vertices[first] * vertices[second], axis=1)
+        edges = np.sort(np.argsort(-closeness)[: 3 * len(vertices) - 6])
+        vertices = np.vstack([vertices, _unit(vertices[first[edges]] + vertices[second[edges]])])
+    return vertices
+
+
+class ConeODFTransformer(PointTransformer):
+    """Describe each point by the directions in which its neighbours lie.
+
+    For each direction, half-angle and neighbour rank, one column is appended: the share of
+    the neighbours up to that rank that lies inside the cone. Columns run by direction,
+    then angle, then rank.
+
+    Points tied at a rank's distance are all included. A neighbour on a cone's edge is
+    outside it. The shares do not depend on point order, position or scale.
+
+    Parameters
+    ----------
+    directions : {12, 42, 162} or array of shape (n_directions, 3), default=42
+        The cones' axes: the vertices of a subdivided icosahedron, or your own.
+    half_angles : float or sequence of float, default=(31.71, 60)
+        In degrees, between 0 and 180.
+    n_neighbors : int or sequence of int, default=(8, 16, 24, 32)
+        The neighbour ranks that set the cones' lengths.
+    pivot : {"xy", "xyz", None}, default="xy"
+        How each point's cones are turned. "xy" gives shares that ignore rotation about z,
+        "xyz" shares that ignore any rotation, and None leaves the cones fixed.
+    backend : {"cpu"}, default="cpu"
+        Where the kernels run.
+    n_jobs : int or None, default=None
+        Threads, over clouds and within a large one. None is 1 and -1 is every core.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    directions_ : ndarray of shape (n_directions, 3)
+        The cones' axes as unit vectors.
+    n_features_in_ : int
+        Columns in each input cloud.
+
+    References
+    ----------
+    Y. H. Sahin, A. Mertan and G. Unal, "ODFNet: Using orientation distribution functions
+    to characterize 3D point clouds", Computers & Graphics.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skpointfeat import ConeODFTransformer
+    >>> clouds = np.random.default_rng(0).normal(size=(2, 100, 3))
+    >>> ConeODFTransformer().fit_transform(clouds).shape
+    (2, 100, 339)
+    """
+
+    def __init__(
+        self,
+        *,
+        directions: Any = 42,
+        half_angles: float | Sequence[float] = (31.71, 60),
+        n_neighbors: int | Sequence[int] = (8, 16, 24, 32),
+        pivot: str | None = "xy",
+        backend: str = "cpu",
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.directions = directions
+        self.half_angles = half_angles
+        self.n_neighbors = n_neighbors
+        self.pivot = pivot
+        self.backend = backend
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _angles(self) -> list[float]:
+        return one_or_more(
+            "half_angles",
+            self.half_angles,
+            lambda angle: is_positive(angle) and angle < 180,
+            "angles between 0 and 180 degrees",
+        )
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if is_integer(self.directions):
+            valid = self.directions in _SPHERE_SIZES
+        else:
+            vectors = as_number_array(self.directions, (3,))
+            valid = vectors is not None and np.linalg.norm(vectors, axis=1).all()
+        accepted = "12, 42, 162 or an (n, 3) array of non-zero vectors"
+        require(valid, "directions", self.directions, accepted)
+        self._angles()
+        neighbour_ranks(self.n_neighbors)
+        check_option("pivot", self.pivot, _PIVOTS)
+        check_backend(self.backend)
+
+    def _fit_width(self, n_columns: int) -> Self:
+        if is_integer(self.directions):
+            self.directions_ = _icosphere(self.directions)
+        else:
+            self.directions_ = _unit(np.array(self.directions, np.float64))
+        return super()._fit_width(n_columns)
+
+    def _n_new_columns(self) -> int:
+        return len(self.directions_) * len(self._angles()) * len(neighbour_ranks(self.n_neighbors))
+
+    def _new_columns(self) -> list[str]:
+        cones = product(
+            range(len(self.directions_)), self._angles(), neighbour_ranks(self.n_neighbors)
+        )
+        return [f"odf_d{direction}_a{angle:g}_n{rank}" for direction, angle, rank in cones]
+
+    def _cloud_step(self) -> CloudStep:
+        cones = lay_out_cones(
+            self.directions_,
+            np.array(self._angles(), float),
+            np.array(neighbour_ranks(self.n_neighbors)),
+        )
+        pivot = _PIVOTS[self.pivot]
+
+        def count(cloud: Floats, out: Floats, n_threads: int) -> None:
+            tree, width = build_tree(cloud, n_threads), cloud.shape[1]
+
+            def count_part(start: int, stop: int) -> None:
+                cone_shares(tree, start, stop, cones, pivot, out, width)
+
+            in_parts(count_part, tree.size, n_threads)
+            share_with_copies(tree, out)
+            out[:, :width] = cloud
+
+        return count

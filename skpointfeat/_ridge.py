@@ -1,0 +1,171 @@
+"""The baseline's head: kernel ridge regression on one-hot labels."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import blas, cho_solve, cholesky, lapack, solve_triangular
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._base import StoredEstimator
+from ._labels import AnyLabelClassifier, as_labels, encode
+from ._parameters import check_integer, check_positive, check_seed
+from ._typing import Floats, Integers
+
+_ROWS_AT_ONCE = 2048
+_CALIBRATION_ROWS = 4096
+_FLOATS = [np.float64, np.float32]
+
+
+class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
+    """RBF kernel ridge regression on one-hot labels, with calibrated probabilities.
+
+    Ridge regression gives each row's leave-one-out scores without refitting. Probabilities
+    are a softmax of the scores, whose temperature is fitted to those. Rows should be
+    standardised.
+
+    Parameters
+    ----------
+    alpha : float, default=0.02
+        The ridge penalty.
+    gamma : float, default=0.5
+        The kernel is ``exp(-gamma * squared distance / total variance)``.
+    max_landmarks : int, default=10000
+        Up to this many rows the solution is exact. Beyond, it is the best that is built
+        on this many random rows, and time grows linearly. The working matrix takes
+        ``8 * max_landmarks ** 2`` bytes.
+    random_state : int, RandomState or None, default=0
+        Seeds the choice of landmarks.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    landmarks_ : ndarray of shape (n_landmarks, n_features)
+    dual_coef_ : ndarray of shape (n_landmarks, n_classes)
+    intercept_ : ndarray of shape (n_classes,)
+        Each class's share of the training rows.
+    gamma_ : float
+        ``gamma`` over the total variance.
+    temperature_ : float
+        What scores are divided by before the softmax.
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from skpointfeat import KernelRidgeClassifier
+    >>> head = KernelRidgeClassifier().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+    >>> head.predict([[2], [7]]).tolist()
+    ['low', 'high']
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.02,
+        gamma: float = 0.5,
+        max_landmarks: int = 10_000,
+        random_state: Any = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.gamma = gamma
+        self.max_landmarks = max_landmarks
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to (n_samples, n_features) rows and their labels."""
+        check_positive("alpha", self.alpha)
+        check_positive("gamma", self.gamma)
+        check_integer("max_landmarks", self.max_landmarks, 1)
+        check_seed(self.random_state)
+        rows = validate_data(self, X, dtype=_FLOATS)
+        self.classes_, codes = encode(as_labels(y, len(rows)))
+        targets = (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64)
+        self.intercept_ = targets.mean(axis=0)
+        targets -= self.intercept_
+        self.gamma_ = self.gamma / (float(rows.var(axis=0, dtype=np.float64).sum()) or 1.0)
+        solve = self._solve_exactly if len(rows) <= self.max_landmarks else self._solve_on_landmarks
+        held_out, residuals = solve(rows, targets)
+        scores = targets[held_out] - residuals + self.intercept_
+        self.temperature_ = _fit_temperature(scores, codes[held_out])
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Give each class's score or, for two classes, the second's lead over the first."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: Any) -> Any:
+        """Give the class with the highest score."""
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Give each class's probability, in the order of ``classes_``."""
+        return np.asarray(softmax(self._scores(X) / self.temperature_, axis=1))
+
+    def _kernel(self, rows: Floats) -> Floats:
+        return np.asarray(rbf_kernel(np.asarray(rows, np.float64), self.landmarks_, self.gamma_))
+
+    def _scores(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=_FLOATS, reset=False)
+        parts = gen_batches(len(rows), _ROWS_AT_ONCE)
+        scores = np.vstack([self._kernel(rows[part]) @ self.dual_coef_ for part in parts])
+        return np.asarray(scores + self.intercept_)
+
+    def _solve_exactly(self, rows: Floats, targets: Floats) -> tuple[Integers, Floats]:
+        """Fit; give the rows that calibrate and their leave-one-out residuals."""
+        self.landmarks_ = np.array(rows, np.float64, order="C")
+        factor = _factorise(self._kernel(self.landmarks_).T, self.alpha)
+        self.dual_coef_ = cho_solve((factor, True), targets, check_finite=False)
+        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        residuals = self.dual_coef_ / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+        return np.arange(len(rows)), residuals
+
+    def _solve_on_landmarks(self, rows: Floats, targets: Floats) -> tuple[Integers, Floats]:
+        """Like ``_solve_exactly``, through normal equations summed a few rows at a time."""
+        random = check_random_state(self.random_state)
+        chosen = random.choice(len(rows), self.max_landmarks, replace=False)
+        self.landmarks_ = np.asarray(rows[chosen], np.float64)
+        normal = self._kernel(self.landmarks_).T
+        normal *= self.alpha
+        moments = np.zeros((len(normal), targets.shape[1]))
+        for part in gen_batches(len(rows), _ROWS_AT_ONCE):
+            block = self._kernel(rows[part]).T
+            normal = blas.dsyrk(1.0, block, beta=1.0, c=normal, lower=True, overwrite_c=True)
+            moments += block @ targets[part]
+        # Repeated landmarks make the equations singular without this.
+        factor = _factorise(normal, 1e-13 * np.trace(normal))
+        self.dual_coef_ = cho_solve((factor, True), moments, check_finite=False)
+        held_out = random.permutation(len(rows))[:_CALIBRATION_ROWS]
+        block = self._kernel(rows[held_out])
+        residuals = targets[held_out] - block @ self.dual_coef_
+        whitened = solve_triangular(
+            factor, block.T, lower=True, overwrite_b=True, check_finite=False
+        )
+        leverage = np.einsum("ij,ij->j", whitened, whitened)
+        return held_out, residuals / (1 - leverage)[:, None]
+
+
+def _factorise(matrix: Floats, ridge: float) -> Floats:
+    """Give the lower Cholesky factor of ``matrix + ridge * I``, in the matrix's memory."""
+    matrix[np.diag_indices_from(matrix)] += ridge
+    return np.asarray(cholesky(matrix, lower=True, overwrite_a=True, check_finite=False))
+
+
+def _fit_temperature(scores: Floats, codes: Integers) -> float:
+    """Minimise the log loss of held-out scores.
+
+    As in Platt scaling, the labels are softened by about one error, so that a few rows
+    that are all right do not claim certainty.
+    """
+    doubt = 1 / (len(codes) + 2)
+
+    def loss(log_temperature: float) -> float:
+        logs = log_softmax(scores / np.exp(log_temperature), axis=1)
+        return float(-(1 - doubt) * logs[np.arange(len(codes)), codes].mean() - doubt * logs.mean())
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-7, 7), method="bounded").x))

@@ -1,0 +1,59 @@
+"""Standardising rows that were pooled over poses."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._base import StoredEstimator
+from ._typing import Floats
+
+_FLOATS = [np.float64, np.float32]
+
+
+class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
+    """Standardise the rows of a :class:`PointPooling` that has several poses.
+
+    A feature's mean and deviation over poses are divided by one scale: its deviation over
+    all clouds and poses. Scaling the two apart would give full weight to the deviation of a
+    feature that hardly changes with pose, which is mostly noise.
+
+    Attributes
+    ----------
+    mean_, scale_ : ndarray of shape (n_features,)
+        What each column loses, and is then divided by.
+    n_features_in_ : int
+        Columns in each row.
+
+    Examples
+    --------
+    >>> from skpointfeat import PoseScaler
+    >>> PoseScaler().fit_transform([[-3, 4], [3, 4]])
+    array([[-0.6,  0. ],
+           [ 0.6,  0. ]])
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the scales from (n_clouds, n_features) rows: means, then deviations."""
+        rows = validate_data(self, X, dtype=_FLOATS)
+        if rows.shape[1] % 2:
+            raise ValueError(
+                f"PoseScaler needs a mean and a deviation for each feature, but got {rows.shape[1]} "
+                "columns. Without poses=, use StandardScaler."
+            )
+        means, deviations = np.hsplit(rows, 2)
+        within = np.mean(np.square(deviations, dtype=np.float64), axis=0)
+        scale = np.sqrt(means.var(axis=0, dtype=np.float64) + within)
+        self.mean_ = rows.mean(axis=0, dtype=np.float64)
+        varies = scale > len(rows) * np.finfo(np.float64).eps * np.abs(self.mean_[: len(scale)])
+        self.scale_ = np.tile(np.where(varies, scale, 1.0), 2)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Standardise (n_clouds, n_features) rows."""
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=_FLOATS, copy=True, reset=False)
+        rows -= self.mean_
+        rows /= self.scale_
+        return np.asarray(rows)

@@ -1,0 +1,170 @@
+"""Checks on batches of clouds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import psutil
+
+from ._errors import CloudError, OutputTooLargeError
+from ._typing import Batch, BatchLike, Floats
+
+# Squares of differences must not overflow.
+_LARGEST_VALUE = 1e100
+# A transposed cloud has rows for xyz, perhaps with intensity, normals or colour.
+_RAW_CHANNEL_COUNTS = (3, 4, 6, 7, 9)
+_WIDEST_RAW_CLOUD = 12
+_ALWAYS_FITS = 2**26
+_LONE_CLOUD = (
+    "X is a single 2-D array, but a batch of clouds is expected. "
+    "For one cloud, wrap it in a list: [cloud]."
+)
+
+
+class _TinyCloud(np.ndarray):
+    """Marks our own output where its shape alone would pass for a transposed cloud."""
+
+
+def _could_be_transposed(shape: tuple[int, ...]) -> bool:
+    return shape[-2] in _RAW_CHANNEL_COUNTS and shape[-1] > _WIDEST_RAW_CLOUD
+
+
+def mark_if_tiny(out: Floats) -> Floats:
+    """Make sure that the next step will accept a cloud or a batch that we made."""
+    return out.view(_TinyCloud) if _could_be_transposed(out.shape) else out
+
+
+def float_type(cloud: Floats) -> Any:
+    """Give the type of a cloud's results: float32 stays, and all else becomes float64."""
+    return np.dtype(np.float32 if cloud.dtype.type is np.float32 else np.float64)
+
+
+def as_floats(cloud: Floats) -> Floats:
+    """Give a checked cloud as a plain float32 or float64 array, copying only if need be."""
+    return np.asarray(cloud, float_type(cloud))
+
+
+def _as_cloud(item: Any, index: int) -> Floats:
+    if np.ma.is_masked(item):
+        raise CloudError("has masked values. Drop those points or fill them in.", index)
+    try:
+        cloud = item if isinstance(item, _TinyCloud) else np.asarray(item)
+        if cloud.dtype == object and cloud.ndim:
+            cloud = cloud.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise CloudError(
+            f"is not a table of numbers ({error}). Pass an (n_points, 3 + channels) array.", index
+        ) from error
+    if cloud.dtype.kind not in "biuf":
+        raise CloudError(
+            f"holds {cloud.dtype.name} values. Pass an (n_points, 3 + channels) array of real "
+            "numbers.",
+            index,
+        )
+    if cloud.ndim in (1, 2) and len(cloud) == 0:
+        raise CloudError("is empty. Remove it: a cloud needs at least one point.", index)
+    if cloud.ndim == 1 and index == 0:
+        raise ValueError(_LONE_CLOUD)
+    if cloud.ndim != 2:
+        raise CloudError(f"has shape {cloud.shape}. Reshape it to (n_points, 3 + channels).", index)
+    return cloud
+
+
+def _refuse_transposed(cloud: Floats, index: int) -> None:
+    raise CloudError(
+        f"has shape {cloud.shape}, so it looks transposed. Points go in rows: pass cloud.T, "
+        "or X.transpose(0, 2, 1) for a 3-D array.",
+        index,
+    )
+
+
+def _check_columns(clouds: Batch, n_columns: int | None) -> None:
+    fitted = n_columns is not None
+    if not fitted:
+        # One cloud with many points shows that the width is made of channels.
+        n_rows, n_columns = clouds[0].shape
+        tall = [cloud for cloud in clouds if not _could_be_transposed(cloud.shape)]
+        if tall:
+            n_columns = tall[0].shape[1]
+        elif type(clouds[0]) is not _TinyCloud and all(len(cloud) == n_rows for cloud in clouds):
+            _refuse_transposed(clouds[0], 0)
+    for index, cloud in enumerate(clouds):
+        n_rows, width = cloud.shape
+        if width != n_columns and n_rows == n_columns:
+            _refuse_transposed(cloud, index)
+        if width < 3:
+            raise CloudError(
+                f"has shape {cloud.shape}, but needs x, y and z columns. "
+                "For 2-D data, add a column of zeros.",
+                index,
+            )
+        if width != n_columns:
+            source = "the estimator was fitted on" if fitted else "the clouds before it have"
+            raise CloudError(
+                f"has {width} columns, but {source} {n_columns}. "
+                "Give every cloud the same channels after x, y and z.",
+                index,
+            )
+
+
+def check_shapes(X: BatchLike, n_columns: int | None = None) -> Batch:
+    """Give ``X`` as a 3-D array or a list of 2-D ones, without reading or copying values."""
+    if not (hasattr(X, "__len__") and hasattr(X, "__getitem__")) or isinstance(X, str | dict):
+        raise ValueError(
+            f"X must be a 3-D array or a sequence of clouds, not {type(X).__name__}. "
+            "Collect the clouds in a list."
+        )
+    if getattr(X, "ndim", 1) == 2:
+        raise ValueError(_LONE_CLOUD)
+    if len(X) == 0:
+        raise ValueError("X holds no clouds. Pass at least one.")
+    if isinstance(X, np.ndarray) and X.ndim == 3:
+        _check_columns([_as_cloud(X[0], 0)], n_columns)
+        if X.dtype != object and not np.ma.isMaskedArray(X):
+            return X
+        return np.stack([_as_cloud(item, index) for index, item in enumerate(X)])
+    clouds = [_as_cloud(item, index) for index, item in enumerate(X)]
+    _check_columns(clouds, n_columns)
+    return clouds
+
+
+def check_values(cloud: Floats, index: int = 0) -> None:
+    """Refuse NaN, infinity and values too large to square."""
+    if not (float(cloud.min()) >= -_LARGEST_VALUE and float(cloud.max()) <= _LARGEST_VALUE):
+        row, column = np.argwhere(~(np.abs(cloud.astype(np.float64)) <= _LARGEST_VALUE))[0]
+        value = cloud[row, column]
+        found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
+        raise CloudError(
+            f"has {found} at row {row}, column {column}. Values must be finite and within "
+            f"±{_LARGEST_VALUE:g}. Drop such points, as in cloud[np.isfinite(cloud).all(axis=1)].",
+            index,
+        )
+
+
+def check_batch(X: BatchLike, n_columns: int | None = None) -> Batch:
+    """Check both the shapes and the values of a batch."""
+    clouds = check_shapes(X, n_columns)
+    for index, cloud in enumerate(clouds):
+        check_values(cloud, index)
+    return clouds
+
+
+def check_fits_in_memory(n_bytes: int, cure: str) -> None:
+    """Refuse an output larger than the free memory."""
+    if n_bytes > _ALWAYS_FITS and n_bytes > (free := psutil.virtual_memory().available):
+        raise OutputTooLargeError(
+            f"The output would take {n_bytes / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB of memory "
+            f"is free. {cure}"
+        )
+
+
+def column_names(n_columns: int, given: Sequence[str] | None = None) -> list[str]:
+    """Name the columns of a cloud."""
+    if given is None:
+        return ["x", "y", "z", *(f"channel{i}" for i in range(n_columns - 3))]
+    if len(given) != n_columns:
+        raise ValueError(
+            f"input_features should have length equal to the {n_columns} columns seen in fit, "
+            f"got {len(given)}."
+        )
+    return [str(name) for name in given]

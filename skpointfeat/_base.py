@@ -93,7 +93,7 @@ class CloudEstimator(StoredEstimator):
         return [result for chunk in done for result in chunk]
 
 
-class PointTransformer(TransformerMixin, CloudEstimator, auto_wrap_output_keys=None):
+class PointTransformer(TransformerMixin, CloudEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A transformer from clouds to clouds, which learns only the width of its input."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:

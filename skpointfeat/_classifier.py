@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from ._aligner import CanonicalPoseAligner
@@ -50,7 +51,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     up_axis : {"x", "y", "z"}, default="z"
         The vertical axis. Not used when ``rotation="any"``.
     features : transformer or None, default=None
-        The per-point features. None is ELM embeddings at three radii.
+        The per-point features. None is ELM embeddings at several radii.
     estimator : classifier or None, default=None
         The head, which gets standardised rows. None is :class:`KernelRidgeClassifier`,
         whose probabilities are calibrated. Another head gives its own, if it has any.
@@ -156,9 +157,15 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         check_seed(self.random_state)
 
     def _default_features(self) -> Pipeline:
-        radii = {"fine": 0.12, "medium": 0.3, "coarse": 0.6}
-        embedder = ELMDistanceFieldEmbedder(k=16, m=64, random_state=self.random_state)
-        return Pipeline([(name, clone(embedder).set_params(radius=r)) for name, r in radii.items()])
+        # With several poses, further radii cost more and gained nothing on validation data.
+        radii = (0.08, 0.2, 0.45, 0.9) if self.rotation is None else (0.15, 0.5)
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(radii))
+        return make_pipeline(
+            *(
+                ELMDistanceFieldEmbedder(k=16, m=64, radius=radius, random_state=int(seed))
+                for radius, seed in zip(radii, seeds, strict=True)
+            )
+        )
 
     def _build_pipeline(self) -> Pipeline:
         seed, poses = self.random_state, _POSES[self.rotation]

@@ -19,7 +19,10 @@ def as_labels(y: Any, n_samples: int) -> Any:
         any(isinstance(label, tuple) for label in y) or len({isinstance(v, str) for v in y}) > 1
     ):
         y = np.fromiter(y, object, len(y))
-    labels = column_or_1d(y, warn=True)
+    try:
+        labels = column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise ValueError(f"y must hold one label for each sample: {error}") from error
     if len(labels) != n_samples:
         raise ValueError(f"y has {len(labels)} labels for {n_samples} samples. Pass one for each.")
     return labels
@@ -62,6 +65,6 @@ class AnyLabelClassifier(ClassifierMixin):
         labels = as_labels(y, len(predicted))
         if isinstance(labels[0], str) not in {isinstance(c, str) for c in self.classes_}:
             raise ValueError(
-                f"y holds {labels[0]!r}, but the classes are like {self.classes_[0]!r}. Use one type."
+                f"y holds {labels[0]!r}, but a class is {self.classes_[0]!r}. Use one type."
             )
         return float(np.average(predicted == labels, weights=sample_weight))

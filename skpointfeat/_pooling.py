@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import CloudEstimator
-from ._errors import numbered
+from ._errors import CloudError, numbered
 from ._kernels.local import centre
 from ._kernels.regions import REGIONS, region_members
 from ._kernels.statistics import STATISTICS, column_statistics
@@ -23,7 +23,6 @@ from ._validation import (
     as_floats,
     check_batch,
     check_fits_in_memory,
-    check_shapes,
     check_values,
     column_names,
     float_type,
@@ -165,7 +164,7 @@ class PointPooling(TransformerMixin, CloudEstimator):
             self._check_clouds(given)
             rows = [
                 [
-                    _pool(cloud, regions)[:, statistics].ravel()
+                    _pool(as_floats(cloud), regions)[:, statistics].ravel()
                     for cloud in self._described(given, pose)
                 ]
                 for pose in self.poses_
@@ -230,7 +229,12 @@ def _describe(features: Any, clouds: Batch, n_columns: int | None) -> Batch:
             "features must give one (n_points, 3 + channels) array for each cloud. "
             "Steps that work on pooled rows go after PointPooling."
         )
-    return check_shapes(described, n_columns or np.shape(described[0])[1])
+    try:
+        return check_batch(described, n_columns or np.shape(described[0])[1])
+    except CloudError as error:
+        raise CloudError(
+            f"{error.problem} This is in the output of features.", error.index
+        ) from None
 
 
 def _pool(cloud: Floats, regions: list[int]) -> Floats:

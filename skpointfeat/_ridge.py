@@ -4,13 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, lapack, solve_triangular
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._base import StoredEstimator
+from ._calibration import fit_calibration, log_probabilities
 from ._labels import AnyLabelClassifier, as_labels, encode
 from ._parameters import check_integer, check_positive, check_seed
 from ._typing import Floats, Integers
@@ -24,8 +23,7 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
     """RBF kernel ridge regression on one-hot labels, with calibrated probabilities.
 
     Ridge regression gives each row's leave-one-out scores without refitting. Probabilities
-    are a softmax of the scores, whose temperature is fitted to those. Rows should be
-    standardised.
+    are an increasing function of the scores, fitted to those. Rows should be standardised.
 
     Parameters
     ----------
@@ -49,8 +47,9 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         Each class's share of the training rows.
     gamma_ : float
         ``gamma`` over the total variance.
-    temperature_ : float
-        What scores are divided by before the softmax.
+    calibration_ : ndarray of shape (2,)
+        A floor and a power. Probabilities are proportional to
+        ``(max(score, 0) + floor) ** power``.
     n_features_in_ : int
 
     Examples
@@ -89,7 +88,7 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         solve = self._solve_exactly if len(rows) <= self.max_landmarks else self._solve_on_landmarks
         held_out, residuals = solve(rows, targets)
         scores = targets[held_out] - residuals + self.intercept_
-        self.temperature_ = _fit_temperature(scores, codes[held_out])
+        self.calibration_ = fit_calibration(scores, codes[held_out])
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -104,7 +103,7 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Give each class's probability, in the order of ``classes_``."""
-        return np.asarray(softmax(self._scores(X) / self.temperature_, axis=1))
+        return np.exp(log_probabilities(self._scores(X), self.calibration_))
 
     def _kernel(self, rows: Floats) -> Floats:
         return np.asarray(rbf_kernel(np.asarray(rows, np.float64), self.landmarks_, self.gamma_))
@@ -154,18 +153,3 @@ def _factorise(matrix: Floats, ridge: float) -> Floats:
     """Give the lower Cholesky factor of ``matrix + ridge * I``, in the matrix's memory."""
     matrix[np.diag_indices_from(matrix)] += ridge
     return np.asarray(cholesky(matrix, lower=True, overwrite_a=True, check_finite=False))
-
-
-def _fit_temperature(scores: Floats, codes: Integers) -> float:
-    """Minimise the log loss of held-out scores.
-
-    As in Platt scaling, the labels are softened by about one error, so that a few rows
-    that are all right do not claim certainty.
-    """
-    doubt = 1 / (len(codes) + 2)
-
-    def loss(log_temperature: float) -> float:
-        logs = log_softmax(scores / np.exp(log_temperature), axis=1)
-        return float(-(1 - doubt) * logs[np.arange(len(codes)), codes].mean() - doubt * logs.mean())
-
-    return float(np.exp(minimize_scalar(loss, bounds=(-7, 7), method="bounded").x))

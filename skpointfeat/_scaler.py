@@ -39,8 +39,8 @@ class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         rows = validate_data(self, X, dtype=_FLOATS)
         if rows.shape[1] % 2:
             raise ValueError(
-                f"PoseScaler needs a mean and a deviation for each feature, but got {rows.shape[1]} "
-                "columns. Without poses=, use StandardScaler."
+                "PoseScaler needs a mean and a deviation for each feature, but got "
+                f"{rows.shape[1]} columns. Without poses=, use StandardScaler."
             )
         means, deviations = np.hsplit(rows, 2)
         within = np.mean(np.square(deviations, dtype=np.float64), axis=0)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ._base import CloudStep, PointTransformer
-from ._kernels.local import TIE
+from ._kernels.local import TIE, centre
 from ._kernels.neighbours import neighbour_distances
 from ._kernels.selection import spread_evenly
 from ._kernels.tree import build_tree
@@ -81,6 +81,11 @@ class StrayPointFilter(PointTransformer):
             out[:] = cloud
             kept = tree.row[~stray[tree.row]]
             if len(kept) and stray.any():
-                out[stray] = cloud[kept[spread_evenly(np.count_nonzero(stray), len(kept))]]
+                # Ranking by distance from the centroid picks the same copies in any pose.
+                lengths = np.linalg.norm(centre(cloud[kept]).points, axis=1)
+                ranked = kept[np.argsort(lengths, kind="stable")]
+                strays = np.flatnonzero(stray)
+                strays = strays[np.argsort(distances[strays, -1], kind="stable")]
+                out[strays] = cloud[ranked[spread_evenly(len(strays), len(kept))]]
 
         return clean

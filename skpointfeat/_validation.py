@@ -29,6 +29,10 @@ def _could_be_transposed(shape: tuple[int, ...]) -> bool:
     return shape[-2] in _RAW_CHANNEL_COUNTS and shape[-1] > _WIDEST_RAW_CLOUD
 
 
+def _looks_transposed(cloud: Floats) -> bool:
+    return _could_be_transposed(cloud.shape) and not isinstance(cloud, _TinyCloud)
+
+
 def mark_if_tiny(out: Floats) -> Floats:
     """Make sure that the next step will accept a cloud or a batch that we made."""
     return out.view(_TinyCloud) if _could_be_transposed(out.shape) else out
@@ -86,11 +90,11 @@ def _check_columns(clouds: Batch, n_columns: int | None) -> None:
         tall = [cloud for cloud in clouds if not _could_be_transposed(cloud.shape)]
         if tall:
             n_columns = tall[0].shape[1]
-        elif type(clouds[0]) is not _TinyCloud and all(len(cloud) == n_rows for cloud in clouds):
+        elif _looks_transposed(clouds[0]) and all(len(cloud) == n_rows for cloud in clouds):
             _refuse_transposed(clouds[0], 0)
     for index, cloud in enumerate(clouds):
         n_rows, width = cloud.shape
-        if width != n_columns and n_rows == n_columns:
+        if width != n_columns and (n_rows == n_columns or _looks_transposed(cloud)):
             _refuse_transposed(cloud, index)
         if width < 3:
             raise CloudError(

@@ -47,9 +47,7 @@ def new_lists(points: Floats, depth: int) -> Floats:
 
 
 @inner
-def prune(
-    lists: Floats, start: int, count: int, box: tuple[float, float, float, float, float, float]
-) -> tuple[int, float]:
+def prune(lists: Floats, start: int, count: int, box: tuple[Any, ...]) -> tuple[int, float]:
     """Append, after a list of candidates, those that can be nearest within ``box``.
 
     The box is a middle and half sides. Gives the new list's length, and the squared

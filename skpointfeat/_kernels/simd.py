@@ -159,7 +159,7 @@ total = _reduction(ir.IRBuilder.fadd)
 def _address(context: Any, builder: Any, signature: Any, values: Any, vector_type: Any) -> Any:
     """Point at ``array[index]``, which are the first two arguments, as a vector."""
     array_type, index_type = signature.args[:2]
-    if isinstance(index_type, types.BaseTuple):
+    if isinstance(index_type, types.Tuple | types.UniTuple):
         pairs = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
     else:
         pairs = zip([values[1]], [index_type], strict=True)

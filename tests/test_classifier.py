@@ -1,0 +1,152 @@
+import enum
+
+import numpy as np
+import pandas as pd
+import pytest
+from clouds import AWKWARD, SURVEY, blob, rotation
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import LinearSVC
+
+from skpointfeat import ConeODFTransformer, PointCloudClassifier
+from skpointfeat.datasets import make_shapes
+
+TRAIN, TEST = make_shapes(300), make_shapes(200, random_state=1)
+FEW, FEW_LABELS = make_shapes(20, 128, classes=["mug", "lamp"])
+Kind = enum.Enum("Kind", "MUG LAMP")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return PointCloudClassifier().fit(*TRAIN)
+
+
+def test_the_features_matter(model):
+    coordinates_only = PointCloudClassifier(features=FunctionTransformer()).fit(*TRAIN)
+    assert model.score(*TEST) > 0.93
+    assert model.score(*TEST) > coordinates_only.score(*TEST) + 0.05
+
+
+@pytest.mark.parametrize("kind", ["near", "far", "clump"])
+def test_a_few_strays_cost_at_most_a_point(model, kind):
+    random, (clouds, labels) = np.random.default_rng(0), TEST
+    strays = {
+        "near": random.uniform(-1, 1.5, (len(clouds), 5, 3)),
+        "far": random.normal(size=(len(clouds), 5, 3)) * 1000,
+        "clump": 3 + random.normal(size=(len(clouds), 5, 3)) / 100,
+    }[kind]
+    assert model.score(np.hstack([clouds, strays]), labels) >= model.score(*TEST) - 0.01
+
+
+@pytest.mark.parametrize("promise", [None, "z", "any"])
+def test_ignores_what_it_promises(promise):
+    model = PointCloudClassifier(rotation=promise).fit(FEW, FEW_LABELS)
+    turn = np.eye(3) if promise is None else rotation(0, about_z=promise == "z")
+    moved = 40 * FEW[:, ::-1] @ turn.T + SURVEY
+    assert_allclose(model.decision_function(moved), model.decision_function(FEW), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("promise", "change"),
+    [(None, [-1, -1, 1]), ("z", [1, -1, -1]), ("any", [-1, 1, 1])],
+    ids=["heading", "upside down", "mirror image"],
+)
+def test_ignores_nothing_more(promise, change):
+    labels = np.arange(60) % 2
+    shapes = [np.vstack([blob(150, s), blob(60, s + 99) / 3 + [3, 2, 1]]) for s in range(60)]
+    clouds = [
+        cloud * change if label else cloud for cloud, label in zip(shapes, labels, strict=True)
+    ]
+    model = PointCloudClassifier(rotation=promise).fit(clouds[:40], labels[:40])
+    assert model.score(clouds[40:], labels[40:]) >= 0.9
+
+
+@pytest.mark.parametrize("promise", [None, "z"])
+def test_y_up_clouds_and_their_normals(promise):
+    clouds = np.dstack([FEW, FEW / np.linalg.norm(FEW, axis=2, keepdims=True)])
+    y_up = clouds[:, :, [0, 2, 1, 3, 5, 4]] * [1, 1, -1, 1, 1, -1]
+    scores = [
+        PointCloudClassifier(rotation=promise, up_axis=axis, normals=3)
+        .fit(X, FEW_LABELS)
+        .decision_function(X)
+        for axis, X in [("z", clouds), ("y", y_up)]
+    ]
+    assert_allclose(*scores, atol=1e-6)
+
+
+@pytest.mark.parametrize("container", [list, pd.Series])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("b", "a"),
+        (70, -3),
+        (True, False),
+        (0.5, 2.5),
+        (b"m", b"l"),
+        (1, "lamp"),
+        ((1, 2), (0, 5)),
+        tuple(Kind),
+    ],
+    ids=str,
+)
+def test_any_label_type(names, container):
+    labels = container([names[i % 2] for i in range(20)])
+    model = PointCloudClassifier(rotation=None).fit(FEW, labels)
+    assert model.predict(FEW).tolist() == list(labels)
+    assert model.score(FEW, labels) == 1
+    assert_array_equal(model.classes_[model.predict_proba(FEW).argmax(axis=1)], model.predict(FEW))
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (None, "y is None"),
+        ([0, 1], "2 labels for 20"),
+        ([1] * 20, "one class"),
+        ([0, 1] * 9 + [np.nan, 1], "Label 18"),
+        (["a", "b"] * 9 + ["a", None], "Label 19"),
+        (["a", "b"] * 9 + ["a", np.nan], "Label 19"),
+        (pd.array(["a", "b"] * 9 + ["a", None]), "Label 19"),
+        (np.linspace(0, 1, 20), "continuous"),
+        (np.zeros((20, 128)), "one label for each"),
+        ([np.zeros(n + 1) for n in range(20)], "one label for each"),
+    ],
+)
+def test_bad_labels(labels, message):
+    with pytest.raises(ValueError, match=message):
+        PointCloudClassifier().fit(FEW, labels)
+
+
+def test_scoring_against_another_label_type_is_an_error(model):
+    with pytest.raises(ValueError, match="Use one type"):
+        model.score(FEW, np.arange(20))
+
+
+def test_twenty_clouds_and_a_class_of_one():
+    clouds, labels = make_shapes(40, 128, classes=["mug", "lamp"], random_state=1)
+    model = PointCloudClassifier().fit([*FEW[:19], blob()], [*FEW_LABELS[:19], "blob"])
+    assert model.score(clouds, labels) == 1
+    assert_allclose(model.predict_proba(clouds).sum(axis=1), 1)
+
+
+def test_awkward_clouds_give_probabilities(model):
+    clouds = list(AWKWARD.values())
+    refitted = PointCloudClassifier().fit(clouds, np.arange(len(clouds)) % 2)
+    for classifier in (model, refitted):
+        assert_allclose(classifier.predict_proba(clouds).sum(axis=1), 1)
+
+
+def test_the_exposed_pipeline_is_the_model(model):
+    assert_allclose(model.pipeline_.predict_proba(FEW), model.predict_proba(FEW), atol=1e-9)
+    names = model.pipeline_[:-1].get_feature_names_out()
+    assert len(set(names)) == model.pipeline_[-1].n_features_in_
+
+
+def test_own_features_and_head():
+    head, features = LogisticRegression(), ConeODFTransformer(directions=12)
+    model = PointCloudClassifier(features=features, estimator=head).fit(FEW, FEW_LABELS)
+    assert model.score(FEW, FEW_LABELS) == 1
+    assert model.pipeline_[-1].coef_.shape == (1, 2 * 8 * 4 * (3 + 96))
+    assert not hasattr(head, "coef_")
+    assert not hasattr(PointCloudClassifier(estimator=LinearSVC()), "predict_proba")

@@ -1,0 +1,28 @@
+import doctest
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import skpointfeat
+from skpointfeat.datasets import make_shapes
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize(
+    "public", [*(getattr(skpointfeat, n) for n in skpointfeat.__all__), make_shapes]
+)
+def test_docstring_examples(public):
+    examples = doctest.DocTestParser().get_doctest(public.__doc__, {}, public.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert attempted > 0
+    assert failed == 0
+
+
+def test_the_quick_start_learns(capsys):
+    runpy.run_path(str(ROOT / "examples" / "quick_start.py"), run_name="__main__")
+    scores = re.findall(r"accuracy: ([\d.]+)", capsys.readouterr().out)
+    assert len(scores) == 2
+    assert min(map(float, scores)) > 0.8

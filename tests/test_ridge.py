@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_classification
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from skpointfeat import KernelRidgeClassifier
+
+
+def noisy_rows(n):
+    return make_classification(n, 12, n_informative=8, n_classes=4, class_sep=1.3, random_state=0)
+
+
+@parametrize_with_checks([KernelRidgeClassifier(), KernelRidgeClassifier(max_landmarks=25)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_matches_kernel_ridge():
+    X, y = noisy_rows(300)
+    targets = np.eye(4)[y[:200]]
+    plain = KernelRidge(alpha=0.02, kernel="rbf", gamma=0.5 / X[:200].var(axis=0).sum())
+    expected = plain.fit(X[:200], targets - targets.mean(0)).predict(X[200:]) + targets.mean(0)
+    found = KernelRidgeClassifier().fit(X[:200], y[:200]).decision_function(X[200:])
+    assert_allclose(found, expected, atol=1e-9)
+
+
+def test_landmarks_approach_the_exact_solution():
+    X, y = noisy_rows(3000)
+    exact, reduced = (
+        KernelRidgeClassifier(max_landmarks=n).fit(X[:2500], y[:2500]) for n in (2500, 900)
+    )
+    assert len(reduced.landmarks_) == 900
+    assert (exact.predict(X[2500:]) == reduced.predict(X[2500:])).mean() > 0.97
+
+
+def test_repeated_rows_do_not_break_landmarks():
+    X, y = noisy_rows(20)
+    head = KernelRidgeClassifier(max_landmarks=300).fit(np.tile(X, (50, 1)), np.tile(y, 50))
+    assert head.score(X, y) == 1
+
+
+@pytest.mark.parametrize("max_landmarks", [10_000, 500])
+def test_probabilities_are_calibrated_on_new_rows(max_landmarks):
+    X, y = noisy_rows(7000)
+    # This penalty fits the training rows almost perfectly, so only held-out scores can do.
+    head = KernelRidgeClassifier(alpha=1e-3, gamma=1, max_landmarks=max_landmarks).fit(
+        X[:1000], y[:1000]
+    )
+    assert head.score(X[:1000], y[:1000]) > head.score(X[1000:], y[1000:]) + 0.07
+    confidence, right = head.predict_proba(X[1000:]).max(axis=1), head.predict(X[1000:]) == y[1000:]
+    bins = np.array_split(np.argsort(confidence), 10)
+    assert np.mean([abs(confidence[part].mean() - right[part].mean()) for part in bins]) < 0.04
+
+
+def test_a_few_easy_rows_do_not_claim_certainty():
+    X = np.r_[np.zeros(5), np.ones(5)][:, None]
+    assert 0.85 < KernelRidgeClassifier().fit(X, X[:, 0]).predict_proba(X).max() < 0.98
+
+
+def test_random_labels_give_even_odds():
+    X, y = noisy_rows(600)
+    head = KernelRidgeClassifier().fit(X[:400], np.random.default_rng(0).permutation(y[:400]))
+    assert head.predict_proba(X[400:]).max(axis=1).mean() < 0.32

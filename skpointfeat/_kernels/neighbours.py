@@ -16,7 +16,7 @@ from .threads import in_parts
 from .tree import Tree, padded, position_buffer, share_with_copies, within
 
 # Each search starts a little beyond the last point's reach, so that one is usually enough.
-_HEADROOM = 1.4
+_HEADROOM = 1.25
 _LEAST_REACH = 1e-290
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, config, types
+from numba.core.types.containers import BaseTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .._typing import Floats
@@ -159,7 +160,7 @@ total = _reduction(ir.IRBuilder.fadd)
 def _address(context: Any, builder: Any, signature: Any, values: Any, vector_type: Any) -> Any:
     """Point at ``array[index]``, which are the first two arguments, as a vector."""
     array_type, index_type = signature.args[:2]
-    if isinstance(index_type, types.Tuple | types.UniTuple):
+    if isinstance(index_type, BaseTuple):
         pairs = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
     else:
         pairs = zip([values[1]], [index_type], strict=True)

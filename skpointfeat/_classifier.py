@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
@@ -26,7 +25,14 @@ from ._strays import StrayPointFilter
 from ._typing import Batch, BatchLike, Floats
 from ._validation import check_batch
 
-_POSES = {None: None, "z": "quarter_turns", "any": "flips"}
+_RADII = (0.15, 0.5)
+# For each rotation: the poses, and the weight of each way to combine them. A fixed heading
+# is kept as the first pose, yet objects of a class seldom all face one way.
+_POSES: dict[str | None, tuple[str, dict[str, float]]] = {
+    None: ("quarter_turns", {"mean": 1, "std": 1, "first": 0.5}),
+    "z": ("quarter_turns", {"mean": 1, "std": 1}),
+    "any": ("flips", {"mean": 1, "std": 1}),
+}
 # The steps before pooling each copy their input, so they are given this much at a time.
 _POINTS_AT_ONCE = 2**19
 _CLOUD_STEPS, _ROW_STEPS = slice(-2), slice(-2, None)
@@ -47,11 +53,11 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     ----------
     rotation : {"z", "any", None}, default="z"
         What the class must not depend on: the heading, or any rotation. None is for data
-        with a fixed heading; it is the quickest, and can tell headings apart.
+        with a fixed heading; it can tell headings apart.
     up_axis : {"x", "y", "z"}, default="z"
         The vertical axis. Not used when ``rotation="any"``.
     features : transformer or None, default=None
-        The per-point features. None is ELM embeddings at several radii.
+        The per-point features. None is ELM embeddings at two radii.
     estimator : classifier or None, default=None
         The head, which gets standardised rows. None is :class:`KernelRidgeClassifier`,
         whose probabilities are calibrated. Another head gives its own, if it has any.
@@ -157,18 +163,16 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         check_seed(self.random_state)
 
     def _default_features(self) -> Pipeline:
-        # With several poses, further radii cost more and gained nothing on validation data.
-        radii = (0.08, 0.2, 0.45, 0.9) if self.rotation is None else (0.15, 0.5)
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(radii))
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(_RADII))
         return make_pipeline(
             *(
                 ELMDistanceFieldEmbedder(k=16, m=64, radius=radius, random_state=int(seed))
-                for radius, seed in zip(radii, seeds, strict=True)
+                for radius, seed in zip(_RADII, seeds, strict=True)
             )
         )
 
     def _build_pipeline(self) -> Pipeline:
-        seed, poses = self.random_state, _POSES[self.rotation]
+        seed, (poses, weights) = self.random_state, _POSES[self.rotation]
         align = CanonicalPoseAligner(
             method=None if self.rotation is None else "distance_field",
             up_axis=None if self.rotation == "any" else self.up_axis,
@@ -184,8 +188,10 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
             ),
             "clean": StrayPointFilter(),
             "align": align,
-            "pool": PointPooling(features=features, poses=poses, normals=self.normals),
-            "scale": StandardScaler() if poses is None else PoseScaler(),
+            "pool": PointPooling(
+                features=features, poses=poses, pose_statistics=tuple(weights), normals=self.normals
+            ),
+            "scale": PoseScaler(weights=tuple(weights.values())),
             "classify": head,
         }
         pipeline = clone(Pipeline(list(steps.items())))
@@ -201,7 +207,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
 
         def pool(chunk: range) -> Any:
             with numbered(chunk):
-                return steps.transform(take(clouds, chunk))
+                return steps.transform(take(clouds, chunk)).astype(np.float32)  # half the memory
 
         chunks = chunks_of(clouds, _POINTS_AT_ONCE)
         return np.vstack(list(with_progress(map(pool, chunks), chunks, self._progress_label)))

@@ -1,8 +1,10 @@
 """ELM embeddings of local distance fields."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import block_diag
 from sklearn.utils import check_random_state
 
 from ._ball import ball_points
@@ -131,10 +133,21 @@ class ELMDistanceFieldEmbedder(PointTransformer):
         return super()._fit_width(n_columns)
 
     def _n_new_columns(self) -> int:
-        return len(self.hidden_weights_)
+        return int(self.projection_.shape[1])
 
     def _new_columns(self) -> list[str]:
         return [f"elm{unit}" for unit in range(self._n_new_columns())]
+
+    def _in_poses(self, poses: Floats, n_columns: int) -> Self:
+        """Give a copy that appends, pose after pose, the columns of the turned cloud.
+
+        Turning the samples back is the same as turning the cloud, and needs one search.
+        """
+        turned = copy(self)
+        turned.n_features_in_ = n_columns
+        turned.sample_points_ = (self.sample_points_ @ poses).reshape(-1, 3)
+        turned.projection_ = block_diag(*[self.projection_] * len(poses))
+        return turned
 
     def _radius_of(self, tree: Tree, n_threads: int) -> float:
         if self.radius_mode == "absolute":

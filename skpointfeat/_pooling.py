@@ -1,6 +1,6 @@
 """One row of statistics for each cloud."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any, Self
 
@@ -10,14 +10,15 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import CloudEstimator
-from ._errors import CloudError, numbered
+from ._errors import numbered
 from ._kernels.local import centre
 from ._kernels.regions import REGIONS, region_members
 from ._kernels.statistics import STATISTICS, column_statistics
 from ._mapping import fitting_sample, map_chunks, take
 from ._normals import check_normals, refuse_undeclared_normals
 from ._parameters import check_estimator, some_of
-from ._poses import in_pose, pose_matrices
+from ._poses import pose_matrices
+from ._streaming import describe, feature_stream
 from ._typing import Batch, BatchLike, Floats
 from ._validation import (
     as_floats,
@@ -30,6 +31,11 @@ from ._validation import (
 
 # Descriptors are good to float32, so poses that differ by less than this share agree.
 _POSE_NOISE = 2.0**-18
+_POSE_STATISTICS: dict[str, Callable[[Floats], Floats]] = {
+    "mean": lambda rows: rows.mean(axis=0),
+    "std": lambda rows: rows.std(axis=0),
+    "first": lambda rows: rows[0],
+}
 
 
 class PointPooling(TransformerMixin, CloudEstimator):
@@ -51,9 +57,12 @@ class PointPooling(TransformerMixin, CloudEstimator):
         its points by distance from the vertical axis, and "core" and "shell" by distance
         from the centroid.
     poses : str, array of shape (n_poses, 3, 3) or None, default=None
-        Turn each cloud these ways before ``features``, and give the mean and then the
-        standard deviation of the rows. "half_turns" (2) and "quarter_turns" (4) are about
-        z, "flips" (4) are the half turns about each axis, and "cube" is all 24.
+        Turn each cloud these ways before ``features``, and pool each. "half_turns" (2) and
+        "quarter_turns" (4) are about z, "flips" (4) are the half turns about each axis, and
+        "cube" is all 24. Each set starts with the cloud as given.
+    pose_statistics : str or sequence of str, default=("mean", "std")
+        How the poses' rows are combined, one block of columns for each: "mean", "std", or
+        "first" for the first pose's row.
     normals : int, False or None, default=None
         The first of three columns that turn with the poses. With None, channels that are
         plainly unit vectors are an error; False says that they are not normals.
@@ -66,7 +75,7 @@ class PointPooling(TransformerMixin, CloudEstimator):
     ----------
     features_ : transformer or None
         The fitted clone of ``features``.
-    poses_ : ndarray of shape (n_poses, 3, 3)
+    poses_ : ndarray of shape (n_poses, 3, 3), or None
         The poses, as matrices.
     n_features_in_ : int
         Columns in each input cloud.
@@ -90,6 +99,7 @@ class PointPooling(TransformerMixin, CloudEstimator):
         statistics: str | Sequence[str] = STATISTICS,
         regions: str | Sequence[str] = REGIONS,
         poses: Any = None,
+        pose_statistics: str | Sequence[str] = ("mean", "std"),
         normals: int | None = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
@@ -98,6 +108,7 @@ class PointPooling(TransformerMixin, CloudEstimator):
         self.statistics = statistics
         self.regions = regions
         self.poses = poses
+        self.pose_statistics = pose_statistics
         self.normals = normals
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -132,7 +143,7 @@ class PointPooling(TransformerMixin, CloudEstimator):
                 features = clone(self.features).fit(take(clouds, sample), labels)
             smallest = [min(sample, key=lambda index: len(clouds[index]))]
             with numbered(smallest):
-                n_described = _describe(features, take(clouds, smallest), None)[0].shape[1]
+                n_described = describe(features, take(clouds, smallest), None)[0].shape[1]
         self.features_, self.poses_ = features, pose_matrices(self.poses)
         self.n_features_in_, self.n_point_features_ = n_columns, n_described
         return self
@@ -152,24 +163,22 @@ class PointPooling(TransformerMixin, CloudEstimator):
         clouds = self._check_fitted_for(X)
         regions = [REGIONS.index(name) for name in self._regions()]
         statistics = [STATISTICS.index(name) for name in self._statistics()]
-        width = min(len(self.poses_), 2) * len(regions) * len(statistics) * self.n_point_features_
+        across = self._pose_statistics()
+        width = max(len(across), 1) * len(regions) * len(statistics) * self.n_point_features_
         dtype = np.result_type(*{float_type(cloud) for cloud in clouds})
         check_fits_in_memory(
             len(clouds) * width * dtype.itemsize, "Use fewer regions, statistics or features."
         )
         out = np.empty((len(clouds), width), dtype)
+        stream = feature_stream(self.features_, self.n_point_features_, self.poses_, self.normals)
 
         def pool_chunk(chunk: range, n_threads: int) -> None:
             given = take(clouds, chunk)
             self._check_clouds(given)
             rows = [
-                [
-                    _pool(as_floats(cloud), regions)[:, statistics].ravel()
-                    for cloud in self._described(given, pose)
-                ]
-                for pose in self.poses_
+                [_pool(cloud, regions, statistics) for cloud in posed] for posed in stream(given)
             ]
-            out[chunk.start : chunk.stop] = _across_poses(np.array(rows))
+            out[chunk.start : chunk.stop] = _across_poses(np.array(rows), across)
 
         map_chunks(pool_chunk, clouds, self.n_jobs, self._progress_label, whole_clouds=True)
         return out
@@ -183,7 +192,7 @@ class PointPooling(TransformerMixin, CloudEstimator):
                 columns = self.features_.get_feature_names_out(columns)
             except AttributeError:
                 columns = column_names(self.n_point_features_)
-        across = ["posemean_", "posestd_"] if len(self.poses_) > 1 else [""]
+        across = [f"pose{name}_" for name in self._pose_statistics()] or [""]
         parts = product(across, self._regions(), self._statistics(), columns)
         return np.array(["{}{}_{}_{}".format(*part) for part in parts], object)
 
@@ -193,11 +202,16 @@ class PointPooling(TransformerMixin, CloudEstimator):
     def _statistics(self) -> list[str]:
         return some_of("statistics", self.statistics, STATISTICS)
 
+    def _pose_statistics(self) -> list[str]:
+        names = some_of("pose_statistics", self.pose_statistics, _POSE_STATISTICS)
+        return [] if self.poses is None else names
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_estimator("features", self.features, "transform")
         self._regions()
         self._statistics()
+        self._pose_statistics()
         pose_matrices(self.poses)
         check_normals(self.normals)
         if self.poses is not None and self.features is None:
@@ -213,46 +227,19 @@ class PointPooling(TransformerMixin, CloudEstimator):
                 if self.poses is not None:
                     refuse_undeclared_normals(cloud, self.normals)
 
-    def _described(self, clouds: Batch, pose: Floats) -> Batch:
-        if self.features_ is None:
-            return clouds
-        if self.poses is not None:
-            turned = [in_pose(as_floats(cloud), pose, self.normals) for cloud in clouds]
-            clouds = np.stack(turned) if isinstance(clouds, np.ndarray) else turned
-        return _describe(self.features_, clouds, self.n_point_features_)
 
-
-def _describe(features: Any, clouds: Batch, n_columns: int | None) -> Batch:
-    described = features.transform(clouds)
-    if len(described) != len(clouds) or np.ndim(described[0]) != 2:
-        raise ValueError(
-            "features must give one (n_points, 3 + channels) array for each cloud. "
-            "Steps that work on pooled rows go after PointPooling."
-        )
-    try:
-        return check_batch(described, n_columns or np.shape(described[0])[1])
-    except CloudError as error:
-        raise CloudError(
-            f"{error.problem} This is in the output of features.", error.index
-        ) from None
-
-
-def _pool(cloud: Floats, regions: list[int]) -> Floats:
-    """Give (regions, STATISTICS, columns)."""
-    points, _, _, tolerance = centre(cloud)
-    values = np.array(cloud, np.float64, order="C")
-    values[:, :3] = points
-    pooled = column_statistics(values, region_members(points, tolerance)[regions])
+def _pool(cloud: Floats, regions: list[int], statistics: list[int]) -> Floats:
+    points, _, _, tolerance = centre(as_floats(cloud))
+    pooled = column_statistics(points, cloud[:, 3:], region_members(points, tolerance)[regions])
     # A scaler would blow up the rounding left where a coordinate's statistic is truly zero.
     pooled[..., :3][np.abs(pooled[..., :3]) <= tolerance] = 0
-    return pooled
+    return pooled[:, statistics].ravel()
 
 
-def _across_poses(rows: Floats) -> Floats:
-    """Reduce (poses, clouds, columns) to each cloud's means and then deviations."""
-    if len(rows) == 1:
+def _across_poses(rows: Floats, statistics: list[str]) -> Floats:
+    """Reduce (poses, clouds, columns) to each cloud's columns, statistic after statistic."""
+    if not statistics:
         return np.asarray(rows[0])
-    noise = _POSE_NOISE * np.abs(rows).max(axis=0)
-    return np.hstack(
-        [np.where(np.abs(part) <= noise, 0, part) for part in (rows.mean(0), rows.std(0))]
-    )
+    reduced = np.array([_POSE_STATISTICS[name](rows) for name in statistics])
+    reduced[np.abs(reduced) <= _POSE_NOISE * np.abs(rows).max(axis=0)] = 0
+    return np.concatenate(reduced, axis=1)

@@ -9,6 +9,7 @@ from ._kernels.local import centre
 from ._normals import turn_normals
 from ._parameters import as_number_array, is_among, require
 from ._typing import Floats
+from ._validation import float_type
 
 _SIGNED_PERMUTATIONS = np.array(
     [
@@ -26,10 +27,10 @@ _NAMED = {
 }
 
 
-def pose_matrices(poses: Any) -> Floats:
+def pose_matrices(poses: Any) -> Floats | None:
     """Read a ``poses`` parameter as an (n, 3, 3) array."""
     if poses is None:
-        return np.eye(3)[None]
+        return None
     if is_among(poses, _NAMED):
         return _NAMED[poses].copy()
     matrices = as_number_array(poses, (3, 3))
@@ -42,9 +43,9 @@ def pose_matrices(poses: Any) -> Floats:
 
 def in_pose(cloud: Floats, matrix: Floats, normals: int | None) -> Floats:
     """Give a turned copy of a cloud."""
-    turned = cloud.copy()
+    turned = np.array(cloud, float_type(cloud))
     # Swapping and negating axes is exact anywhere. Other turns lose least about the centroid.
     exact = np.count_nonzero(matrix) == 3
-    turned[:, :3] = (cloud[:, :3] if exact else centre(cloud).points) @ matrix.T
+    turned[:, :3] = (cloud[:, :3] if exact else centre(turned).points) @ matrix.T
     turn_normals(turned, matrix, normals)
     return turned

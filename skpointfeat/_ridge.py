@@ -23,20 +23,21 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
     """RBF kernel ridge regression on one-hot labels, with calibrated probabilities.
 
     Ridge regression gives each row's leave-one-out scores without refitting. Probabilities
-    are an increasing function of the scores, fitted to those. Rows should be standardised.
+    are an increasing function of the scores, fitted to those. So is a slight lift of rare
+    classes, whose scores the penalty shrinks most. Rows should be standardised.
 
     Parameters
     ----------
-    alpha : float, default=0.02
+    alpha : float, default=0.01
         The ridge penalty.
-    gamma : float, default=0.5
+    gamma : float, default=0.35
         The kernel is ``exp(-gamma * squared distance / total variance)``.
     max_landmarks : int, default=10000
         Up to this many rows the solution is exact. Beyond, it is the best that is built
         on this many random rows, and time grows linearly. The working matrix takes
         ``8 * max_landmarks ** 2`` bytes.
     random_state : int, RandomState or None, default=0
-        Seeds the choice of landmarks.
+        Seeds the choice of landmarks, and of the 4,096 rows that calibrate.
 
     Attributes
     ----------
@@ -44,7 +45,6 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
     landmarks_ : ndarray of shape (n_landmarks, n_features)
     dual_coef_ : ndarray of shape (n_landmarks, n_classes)
     intercept_ : ndarray of shape (n_classes,)
-        Each class's share of the training rows.
     gamma_ : float
         ``gamma`` over the total variance.
     calibration_ : ndarray of shape (2,)
@@ -63,8 +63,8 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
     def __init__(
         self,
         *,
-        alpha: float = 0.02,
-        gamma: float = 0.5,
+        alpha: float = 0.01,
+        gamma: float = 0.35,
         max_landmarks: int = 10_000,
         random_state: Any = 0,
     ) -> None:
@@ -85,10 +85,17 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         self.intercept_ = targets.mean(axis=0)
         targets -= self.intercept_
         self.gamma_ = self.gamma / (float(rows.var(axis=0, dtype=np.float64).sum()) or 1.0)
-        solve = self._solve_exactly if len(rows) <= self.max_landmarks else self._solve_on_landmarks
-        held_out, residuals = solve(rows, targets)
+        order = check_random_state(self.random_state).permutation(len(rows))
+        self.landmarks_ = np.asarray(rows[order[: self.max_landmarks]], np.float64)
+        held_out = order[-_CALIBRATION_ROWS:]
+        if len(rows) <= self.max_landmarks:
+            residuals = self._solve_exactly(targets[order], len(held_out))
+        else:
+            residuals = self._solve_on_landmarks(rows, targets, held_out)
         scores = targets[held_out] - residuals + self.intercept_
-        self.calibration_ = fit_calibration(scores, codes[held_out])
+        factors, self.calibration_ = fit_calibration(scores, codes[held_out], self.intercept_)
+        self.dual_coef_ *= factors
+        self.intercept_ *= factors
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -115,20 +122,17 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         scores = np.vstack([self._kernel(rows[part]) @ self.dual_coef_ for part in parts])
         return np.asarray(scores + self.intercept_)
 
-    def _solve_exactly(self, rows: Floats, targets: Floats) -> tuple[Integers, Floats]:
-        """Fit; give the rows that calibrate and their leave-one-out residuals."""
-        self.landmarks_ = np.array(rows, np.float64, order="C")
+    def _solve_exactly(self, targets: Floats, n_held_out: int) -> Floats:
+        """Fit to the landmarks, and give the leave-one-out residuals of the last few."""
         factor = _factorise(self._kernel(self.landmarks_).T, self.alpha)
         self.dual_coef_ = cho_solve((factor, True), targets, check_finite=False)
-        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-        residuals = self.dual_coef_ / np.einsum("ij,ij->j", inverse, inverse)[:, None]
-        return np.arange(len(rows)), residuals
+        # The end of the inverse's diagonal depends only on the factor's last corner.
+        inverse = lapack.dtrtri(factor[-n_held_out:, -n_held_out:], lower=True)[0]
+        diagonal = np.einsum("ij,ij->j", inverse, inverse)
+        return np.asarray(self.dual_coef_[-n_held_out:] / diagonal[:, None])
 
-    def _solve_on_landmarks(self, rows: Floats, targets: Floats) -> tuple[Integers, Floats]:
-        """Like ``_solve_exactly``, through normal equations summed a few rows at a time."""
-        random = check_random_state(self.random_state)
-        chosen = random.choice(len(rows), self.max_landmarks, replace=False)
-        self.landmarks_ = np.asarray(rows[chosen], np.float64)
+    def _solve_on_landmarks(self, rows: Floats, targets: Floats, held_out: Integers) -> Floats:
+        """Fit a few rows at a time, and give the leave-one-out residuals of some."""
         normal = self._kernel(self.landmarks_).T
         normal *= self.alpha
         moments = np.zeros((len(normal), targets.shape[1]))
@@ -139,14 +143,13 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         # Repeated landmarks make the equations singular without this.
         factor = _factorise(normal, 1e-13 * np.trace(normal))
         self.dual_coef_ = cho_solve((factor, True), moments, check_finite=False)
-        held_out = random.permutation(len(rows))[:_CALIBRATION_ROWS]
         block = self._kernel(rows[held_out])
         residuals = targets[held_out] - block @ self.dual_coef_
         whitened = solve_triangular(
             factor, block.T, lower=True, overwrite_b=True, check_finite=False
         )
         leverage = np.einsum("ij,ij->j", whitened, whitened)
-        return held_out, residuals / (1 - leverage)[:, None]
+        return np.asarray(residuals / (1 - leverage)[:, None])
 
 
 def _factorise(matrix: Floats, ridge: float) -> Floats:

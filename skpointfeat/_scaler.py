@@ -1,5 +1,6 @@
 """Standardising rows that were pooled over poses."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._base import StoredEstimator
+from ._parameters import as_number_array, require
 from ._typing import Floats
 
 _FLOATS = [np.float64, np.float32]
@@ -18,6 +20,12 @@ class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
     A feature's mean and deviation over poses are divided by one scale: its deviation over
     all clouds and poses. Scaling the two apart would give full weight to the deviation of a
     feature that hardly changes with pose, which is mostly noise.
+
+    Parameters
+    ----------
+    weights : sequence of float, default=(1, 1)
+        A factor for each block of ``pose_statistics``, which must start with "mean" and
+        "std". Later blocks share their scale.
 
     Attributes
     ----------
@@ -34,20 +42,26 @@ class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
            [ 0.6,  0. ]])
     """
 
+    def __init__(self, *, weights: Sequence[float] = (1, 1)) -> None:
+        self.weights = weights
+
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the scales from (n_clouds, n_features) rows: means, then deviations."""
+        """Learn the scales from (n_clouds, n_features) rows."""
+        weights = as_number_array(self.weights, ())
+        valid = weights is not None and weights.size >= 2 and (weights > 0).all()
+        require(valid, "weights", self.weights, "two or more positive numbers")
         rows = validate_data(self, X, dtype=_FLOATS)
-        if rows.shape[1] % 2:
+        if rows.shape[1] % len(weights):
             raise ValueError(
-                "PoseScaler needs a mean and a deviation for each feature, but got "
-                f"{rows.shape[1]} columns. Without poses=, use StandardScaler."
+                f"{rows.shape[1]} columns do not make {len(weights)} equal blocks. Give one weight "
+                "for each of the pooling's pose_statistics or, without poses, use StandardScaler."
             )
-        means, deviations = np.hsplit(rows, 2)
+        means, deviations, *_ = np.hsplit(rows, len(weights))
         within = np.mean(np.square(deviations, dtype=np.float64), axis=0)
         scale = np.sqrt(means.var(axis=0, dtype=np.float64) + within)
         self.mean_ = rows.mean(axis=0, dtype=np.float64)
         varies = scale > len(rows) * np.finfo(np.float64).eps * np.abs(self.mean_[: len(scale)])
-        self.scale_ = np.tile(np.where(varies, scale, 1.0), 2)
+        self.scale_ = np.outer(1 / weights, np.where(varies, scale, 1.0)).ravel()
         return self
 
     def transform(self, X: Any) -> Floats:

@@ -25,10 +25,10 @@ class StrayPointFilter(PointTransformer):
 
     Parameters
     ----------
-    n_neighbors : int or sequence of int, default=(1, 16)
+    n_neighbors : int or sequence of int, default=(2, 16)
         The ranks tested. A small one finds lone points near the surface, and a large one
         finds clumps of up to that many.
-    threshold : float, default=2.0
+    threshold : float, default=2.5
         How many times the usual distance makes a stray; at least 1. The usual distance is
         the 90th percentile, so each rank removes at most about a tenth of the points.
     n_jobs : int or None, default=None
@@ -53,8 +53,8 @@ class StrayPointFilter(PointTransformer):
     def __init__(
         self,
         *,
-        n_neighbors: int | Sequence[int] = (1, 16),
-        threshold: float = 2.0,
+        n_neighbors: int | Sequence[int] = (2, 16),
+        threshold: float = 2.5,
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:

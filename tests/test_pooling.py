@@ -100,12 +100,24 @@ def test_a_clone_is_fitted_on_a_bounded_seeded_sample():
     assert first.get_feature_names_out()[0] == "all_mean_x"
 
 
-def test_poses_give_the_mean_and_deviation_of_turned_clouds():
+@pytest.mark.parametrize(
+    "features",
+    [
+        ELMDistanceFieldEmbedder(),
+        make_pipeline(ELMDistanceFieldEmbedder(k=5), ELMDistanceFieldEmbedder(k=9, radius=0.1)),
+        make_pipeline(ELMDistanceFieldEmbedder(), FunctionTransformer()),
+    ],
+    ids=["shared search", "two shared searches", "pose by pose"],
+)
+def test_poses_combine_the_rows_of_turned_clouds(features):
     cloud, poses = np.column_stack([blob(), sheet()]), [np.eye(3), rotation(0), rotation(1)]
     turned = [np.column_stack([blob() @ pose.T, sheet() @ pose.T]) for pose in poses]
-    rows = PointPooling(features=ELMDistanceFieldEmbedder()).fit_transform(turned)
-    pool = PointPooling(features=ELMDistanceFieldEmbedder(), poses=poses, normals=3)
-    assert_allclose(transform_one(pool, cloud), np.r_[rows.mean(0), rows.std(0)], atol=2e-5)
+    rows = PointPooling(features=features).fit_transform(turned)
+    pool = PointPooling(
+        features=features, poses=poses, pose_statistics=["std", "first", "mean"], normals=3
+    )
+    expected = np.r_[rows.std(0), rows[0], rows.mean(0)]
+    assert_allclose(transform_one(pool, cloud + np.r_[SURVEY, 0, 0, 0]), expected, atol=2e-5)
 
 
 @pytest.mark.parametrize(
@@ -120,8 +132,9 @@ def test_poses_give_the_mean_and_deviation_of_turned_clouds():
 def test_named_poses_are_groups_of_rotations(poses, count, turn):
     pool = PointPooling(features=ELMDistanceFieldEmbedder(k=8, m=16), poses=poses)
     plain, turned, mirrored = pool.fit_transform([blob(), blob() @ turn.T, blob() * [1, 1, -1]])
+    assert_array_equal(pool.poses_[0], np.eye(3))
     assert len(np.unique(pool.poses_, axis=0)) == count
-    assert_allclose(turned, plain, atol=1e-12)
+    assert_allclose(turned, plain, atol=1e-5)
     assert not np.allclose(mirrored, plain, atol=1e-3)
 
 
@@ -155,3 +168,5 @@ def test_the_pose_scaler_divides_by_the_deviation_over_clouds_and_poses():
     rows = np.hstack([values.mean(axis=0), values.std(axis=0)])
     scale = np.tile([*values.std(axis=(0, 1))[:2], 1], 2)
     assert_allclose(PoseScaler().fit_transform(rows), (rows - rows.mean(0)) / scale, atol=1e-12)
+    weighted = PoseScaler(weights=(1, 1, 0.5)).fit_transform(np.hstack([rows, values[0]]))
+    assert_allclose(weighted[:, 6:], (values[0] - values[0].mean(0)) / scale[:3] / 2, atol=1e-12)

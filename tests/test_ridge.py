@@ -20,10 +20,20 @@ def test_scikit_learn_checks(estimator, check):
 def test_matches_kernel_ridge():
     X, y = noisy_rows(300)
     targets = np.eye(4)[y[:200]]
-    plain = KernelRidge(alpha=0.02, kernel="rbf", gamma=0.5 / X[:200].var(axis=0).sum())
+    plain = KernelRidge(alpha=0.01, kernel="rbf", gamma=0.35 / X[:200].var(axis=0).sum())
     expected = plain.fit(X[:200], targets - targets.mean(0)).predict(X[200:]) + targets.mean(0)
     found = KernelRidgeClassifier().fit(X[:200], y[:200]).decision_function(X[200:])
-    assert_allclose(found, expected, atol=1e-9)
+    # The classes are nearly balanced, so each is lifted by nearly 1.
+    assert_allclose(found / expected, np.tile(found[0] / expected[0], (100, 1)), rtol=1e-6)
+    assert_allclose(found, expected, rtol=0.03)
+
+
+def test_a_rare_class_stays_calibrated():
+    X, y = make_classification(12_000, 6, weights=[0.93], class_sep=0.7, random_state=0)
+    rare = KernelRidgeClassifier().fit(X[:2000], y[:2000]).predict_proba(X[2000:])[:, 1]
+    assert rare.mean() == pytest.approx(y[2000:].mean(), abs=0.015)
+    unsure = (rare > 0.2) & (rare < 0.8)
+    assert rare[unsure].mean() == pytest.approx(y[2000:][unsure].mean(), abs=0.08)
 
 
 def test_landmarks_approach_the_exact_solution():

@@ -24,8 +24,8 @@ def test_strays_become_copies_of_other_rows(strays):
 
 def test_matches_the_plain_rule():
     cloud = blob(500)
-    ranked = np.sort(cdist(cloud, cloud), axis=1)[:, [1, 16]]
-    expected = (ranked > 2 * np.quantile(ranked, 0.9, axis=0, method="lower")).any(axis=1)
+    ranked = np.sort(cdist(cloud, cloud), axis=1)[:, [2, 16]]
+    expected = (ranked > 2.5 * np.quantile(ranked, 0.9, axis=0, method="lower")).any(axis=1)
     assert expected.any()
     assert_array_equal((transform_one(StrayPointFilter(), cloud) != cloud).any(axis=1), expected)
 

@@ -27,8 +27,8 @@ from ._validation import (
 #: Raise this, and migrate older states in ``__setstate__``, when fitted state changes.
 FORMAT_VERSION = 1
 _STREAM_INSTEAD = (
-    "Pass this step as PointPooling(features=...), which runs it on a few clouds at a time, "
-    "or use fewer points (PointSampler) or float32 input."
+    "For many clouds, pass this step as PointPooling(features=...), which runs it on a few at "
+    "a time. For one large cloud, use fewer points (PointSampler), fewer columns or float32."
 )
 
 #: ``step(cloud, out, n_threads)`` fills ``out``.

@@ -13,7 +13,7 @@ from ._aligner import CanonicalPoseAligner
 from ._base import CloudEstimator
 from ._elm import ELMDistanceFieldEmbedder
 from ._errors import numbered
-from ._labels import AnyLabelClassifier, as_labels, encode
+from ._labels import AnyLabelClassifier, as_labels, encode, is_plain
 from ._mapping import chunks_of, fitting_sample, take, with_progress
 from ._normals import check_normals
 from ._parameters import check_estimator, check_integer, check_option, check_seed
@@ -76,7 +76,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     Attributes
     ----------
     pipeline_ : Pipeline
-        The fitted steps: "sample", "clean", "align", "pool", "scale" and "classify".
+        The fitted steps: "sample", "clean", "align", "pool", "scale" and "classify". Labels
+        other than text, integers and booleans reach it as indices into ``classes_``.
     classes_ : ndarray of shape (n_classes,)
         The labels, which may be of any hashable type.
     n_features_in_ : int
@@ -129,18 +130,22 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         self._check_parameters()
         clouds = check_batch(X)
         labels = as_labels(y, len(clouds))
-        encode(labels)  # bad labels should fail before the features are paid for
+        classes, codes = encode(labels)
+        labels = labels if is_plain(labels) else codes
         pipeline, sample = self._build_pipeline(), fitting_sample(clouds)
         with numbered(sample):
             pipeline[_CLOUD_STEPS].fit(take(clouds, sample), labels[sample])
-        pipeline[_ROW_STEPS].fit(self._pooled(pipeline, clouds), labels)
-        self.pipeline_, self.classes_ = pipeline, pipeline.classes_
+        # Step by step, so that the unscaled rows are freed before the head is fitted.
+        rows = pipeline["scale"].fit_transform(self._pooled(pipeline, clouds))
+        pipeline["classify"].fit(rows, labels)
+        self.pipeline_, self.classes_ = pipeline, classes
         self.n_features_in_ = clouds[0].shape[1]
         return self
 
     def predict(self, X: BatchLike) -> Any:
         """Give each cloud's class."""
-        return self._ask_head("predict", X)
+        predicted = self._ask_head("predict", X)
+        return self.classes_[np.searchsorted(self.pipeline_.classes_, predicted)]
 
     @available_if(_head_has("predict_proba"))
     def predict_proba(self, X: BatchLike) -> Any:
@@ -207,7 +212,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
 
         def pool(chunk: range) -> Any:
             with numbered(chunk):
-                return steps.transform(take(clouds, chunk)).astype(np.float32)  # half the memory
+                return steps.transform(take(clouds, chunk))
 
         chunks = chunks_of(clouds, _POINTS_AT_ONCE)
         return np.vstack(list(with_progress(map(pool, chunks), chunks, self._progress_label)))

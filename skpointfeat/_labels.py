@@ -20,7 +20,7 @@ def as_labels(y: Any, n_samples: int) -> Any:
     ):
         y = np.fromiter(y, object, len(y))
     try:
-        labels = column_or_1d(y, warn=True)
+        labels = column_or_1d(np.asarray(y), warn=True)
     except ValueError as error:
         raise ValueError(f"y must hold one label for each sample: {error}") from error
     if len(labels) != n_samples:
@@ -51,6 +51,11 @@ def encode(labels: Any) -> tuple[Any, Integers]:
     place = {label: index for index, label in enumerate(classes)}
     codes = np.array([place[label] for label in values])
     return labels[np.unique(codes, return_index=True)[1]], codes
+
+
+def is_plain(labels: Any) -> bool:
+    """Tell whether any scikit-learn classifier would take these labels as they are."""
+    return labels.dtype.kind in "biu" or all(isinstance(label, str) for label in labels)
 
 
 class AnyLabelClassifier(ClassifierMixin):

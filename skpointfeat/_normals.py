@@ -35,8 +35,9 @@ def refuse_undeclared_normals(cloud: Floats, normals: int | None) -> None:
         (unit | (lengths == 0)).all(axis=0) & (unit.mean(axis=0) > 0.8)
     ):
         values = cloud[:, first : first + 3]
-        # One-hot codes and pure colours have unit length too.
-        if (values < -_UNIT_LENGTH).any() or (np.sort(values, axis=1)[:, 1] > 0.15).any():
+        # One-hot codes and a uniform colour can have unit length too.
+        one_hot, uniform = (np.sort(values, axis=1)[:, 1] == 0).all(), (values == values[0]).all()
+        if (values < 0).any() or not (one_hot or uniform):
             raise CloudError(
                 f"has unit vectors in columns {first} to {first + 2}, which would not turn with "
                 f"its points. Pass normals={first}, or normals=False if they are not normals."

@@ -28,7 +28,7 @@ _SPHERE_SIZES = (12, 42, 162)
 
 
 def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    return np.asarray(vectors / np.hypot.reduce(vectors, axis=1, keepdims=True))
 
 
 def _icosphere(count: int) -> Floats:
@@ -127,7 +127,7 @@ class ConeODFTransformer(PointTransformer):
             valid = self.directions in _SPHERE_SIZES
         else:
             vectors = as_number_array(self.directions, (3,))
-            valid = vectors is not None and np.linalg.norm(vectors, axis=1).all()
+            valid = vectors is not None and vectors.any(axis=1).all()
         accepted = "12, 42, 162 or an (n, 3) array of non-zero vectors"
         require(valid, "directions", self.directions, accepted)
         self._angles()

@@ -138,6 +138,8 @@ class PointPooling(TransformerMixin, CloudEstimator):
         features = None
         if self.features is not None:
             sample = fitting_sample(clouds)
+            if y is not None and len(y) != len(clouds):
+                raise ValueError(f"y has {len(y)} entries for {len(clouds)} clouds.")
             labels = None if y is None else _safe_indexing(y, sample)
             with numbered(sample):
                 features = clone(self.features).fit(take(clouds, sample), labels)

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from ._base import CloudStep, PointTransformer
-from ._kernels.farthest import farthest_rows
+from ._kernels.farthest import farthest_positions
 from ._kernels.selection import spread_evenly
-from ._kernels.tree import build_tree
+from ._kernels.tree import build_tree, rows_in_order
 from ._kernels.voxels import voxel_rows
 from ._parameters import check_flag, check_integer, check_option, check_seed
 from ._typing import Batch, BatchLike, Floats, Integers
@@ -108,16 +108,15 @@ class PointSampler(PointTransformer):
         if self.method == "random":
             return np.random.default_rng(self.seed_).choice(len(cloud), count, replace=False)
         tree = build_tree(cloud, n_threads)
+        rows = rows_in_order(tree, cloud)
+        firsts = (np.cumsum(tree.weight) - tree.weight).astype(np.int64)
         if count >= tree.size:
-            # Every distinct point is needed. Copies make up the rest, in the tree's order.
-            place = np.empty(len(cloud), np.int64)
-            place[tree.row] = np.arange(tree.size)
-            by_place = np.argsort(place[tree.first_copy], kind="stable")
-            copies = by_place[tree.first_copy[by_place] != by_place]
-            return np.concatenate([tree.row, copies[spread_evenly(count - tree.size, len(copies))]])
+            # Every distinct point is needed, and copies make up the rest.
+            copies = np.delete(rows, firsts)
+            return np.r_[rows[firsts], copies[spread_evenly(count - tree.size, len(copies))]]
         if self.method == "farthest":
-            return farthest_rows(tree, count)
-        return np.asarray(tree.row[voxel_rows(tree.xyz[:, : tree.size].T.copy(), count)])
+            return rows[firsts[farthest_positions(tree, count)]]
+        return rows[firsts[voxel_rows(tree.xyz[:, : tree.size].T.copy(), count)]]
 
     def _cloud_step(self) -> CloudStep:
         def sample(cloud: Floats, out: Floats, n_threads: int) -> None:

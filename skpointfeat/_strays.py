@@ -8,7 +8,7 @@ from ._base import CloudStep, PointTransformer
 from ._kernels.local import TIE, centre
 from ._kernels.neighbours import neighbour_distances
 from ._kernels.selection import spread_evenly
-from ._kernels.tree import build_tree
+from ._kernels.tree import build_tree, rows_in_order
 from ._parameters import is_positive, neighbour_ranks, require
 from ._typing import Floats
 
@@ -79,12 +79,12 @@ class StrayPointFilter(PointTransformer):
             limits = np.partition(distances, usual, axis=0)[usual] * self.threshold * (1 + TIE)
             stray = (distances > limits).any(axis=1)
             out[:] = cloud
-            kept = tree.row[~stray[tree.row]]
-            if len(kept) and stray.any():
+            if stray.any() and not stray.all():
+                rows = rows_in_order(tree, cloud)
+                kept, strays = rows[~stray[rows]], rows[stray[rows]]
                 # Ranking by distance from the centroid picks the same copies in any pose.
                 lengths = np.linalg.norm(centre(cloud[kept]).points, axis=1)
                 ranked = kept[np.argsort(lengths, kind="stable")]
-                strays = np.flatnonzero(stray)
                 strays = strays[np.argsort(distances[strays, -1], kind="stable")]
                 out[strays] = cloud[ranked[spread_evenly(len(strays), len(kept))]]
 

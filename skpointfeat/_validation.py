@@ -11,8 +11,7 @@ from ._typing import Batch, BatchLike, Floats
 
 # Squares of differences must not overflow.
 _LARGEST_VALUE = 1e100
-# A transposed cloud has rows for xyz, perhaps with intensity, normals or colour.
-_RAW_CHANNEL_COUNTS = (3, 4, 6, 7, 9)
+# Columns for xyz and the likes of intensity, normals and colour.
 _WIDEST_RAW_CLOUD = 12
 _ALWAYS_FITS = 2**26
 _LONE_CLOUD = (
@@ -26,7 +25,7 @@ class _TinyCloud(np.ndarray):
 
 
 def _could_be_transposed(shape: tuple[int, ...]) -> bool:
-    return shape[-2] in _RAW_CHANNEL_COUNTS and shape[-1] > _WIDEST_RAW_CLOUD
+    return 3 <= shape[-2] <= _WIDEST_RAW_CLOUD < shape[-1]
 
 
 def _looks_transposed(cloud: Floats) -> bool:

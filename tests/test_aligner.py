@@ -108,8 +108,12 @@ def test_undeclared_normals_are_an_error(normals):
 
 @pytest.mark.parametrize(
     "channels",
-    [np.random.default_rng(0).random((300, 3)), np.eye(3)[np.arange(300) % 3]],
-    ids=["colour", "one-hot"],
+    [
+        np.random.default_rng(0).random((300, 3)),
+        np.eye(3)[np.arange(300) % 3],
+        np.full((300, 3), 0.58),
+    ],
+    ids=["colour", "one-hot", "grey"],
 )
 def test_other_channels_are_not_taken_for_normals(channels):
     aligned = transform_one(CanonicalPoseAligner(), np.column_stack([blob(), channels]))

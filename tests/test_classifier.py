@@ -90,9 +90,10 @@ def test_y_up_clouds_and_their_normals(promise):
     ],
     ids=str,
 )
-def test_any_label_type(names, container):
+@pytest.mark.parametrize("head", [None, LogisticRegression()], ids=["default", "own head"])
+def test_any_label_type(names, container, head):
     labels = container([names[i % 2] for i in range(20)])
-    model = PointCloudClassifier(rotation=None).fit(FEW, labels)
+    model = PointCloudClassifier(estimator=head).fit(FEW, labels)
     assert model.predict(FEW).tolist() == list(labels)
     assert model.score(FEW, labels) == 1
     assert_array_equal(model.classes_[model.predict_proba(FEW).argmax(axis=1)], model.predict(FEW))
@@ -116,6 +117,20 @@ def test_any_label_type(names, container):
 def test_bad_labels(labels, message):
     with pytest.raises(ValueError, match=message):
         PointCloudClassifier().fit(FEW, labels)
+
+
+def test_nullable_integer_labels_stay_exact():
+    labels = pd.Series(2**60 + np.arange(20) % 2, dtype="Int64")
+    assert PointCloudClassifier().fit(FEW, labels).predict(FEW).tolist() == labels.tolist()
+
+
+def test_a_channel_with_a_large_offset_is_not_lost():
+    labels = np.random.default_rng(0).integers(2, size=100)
+    times = 1e9 + 10 * labels[:, None] + np.random.default_rng(1).normal(size=(100, 64))
+    clouds = np.dstack([[blob(64, seed) for seed in range(100)], times])
+    assert (
+        PointCloudClassifier().fit(clouds[:70], labels[:70]).score(clouds[70:], labels[70:]) > 0.9
+    )
 
 
 def test_scoring_against_another_label_type_is_an_error(model):

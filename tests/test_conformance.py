@@ -255,6 +255,7 @@ BAD_BATCHES = {
     "transposed array": (ARRAY.transpose(0, 2, 1), "Cloud 0 .*transposed"),
     "transposed list": ([cloud.T for cloud in RAGGED], "Cloud 0 .*transposed"),
     "transposed with normals": (np.dstack([ARRAY] * 2).transpose(0, 2, 1), "Cloud 0 .*transposed"),
+    "transposed with five columns": ([c[:, [0, 1, 2, 0, 0]].T for c in RAGGED], "transposed"),
     "lone cloud": (blob(12), r"wrap it in a list: \[cloud\]"),
     "lone nested list": (blob(12).tolist(), "wrap it in a list"),
     "lone table": (pd.DataFrame(blob(12)), "wrap it in a list"),

@@ -117,6 +117,7 @@ def test_pooling_ignores_order_and_position(shape, poses):
 )
 def test_chosen_points_ignore_order_and_position(estimator, shape):
     cloud = AWKWARD[shape]
-    marked = np.column_stack([cloud + SURVEY, cloud])
-    chosen = transform_one(estimator, np.random.default_rng(0).permutation(marked))[:, 3:]
-    assert sorted(chosen.tolist()) == sorted(transform_one(estimator, cloud).tolist())
+    cloud = np.column_stack([cloud, np.arange(len(cloud))])
+    moved = np.random.default_rng(0).permutation(cloud) + np.r_[SURVEY, 0]
+    chosen = transform_one(estimator, moved)[:, 3]
+    assert sorted(chosen) == sorted(transform_one(estimator, cloud)[:, 3])

@@ -52,7 +52,7 @@ def test_a_huge_output_is_refused_before_any_value_is_read(estimator, container)
         estimator.fit_transform(X)
 
 
-@pytest.mark.parametrize("n_points", [1, 2, 3, 4, 6, 9])
+@pytest.mark.parametrize("n_points", [1, 2, 3, 5, 12, 13])
 @pytest.mark.parametrize("container", [np.asarray, list])
 def test_a_tiny_cloud_with_features_is_not_taken_for_transposed(n_points, container):
     steps = make_pipeline(

@@ -74,15 +74,16 @@ def _project(field: Floats, panels: Floats, beta: Floats) -> None:
 
 
 @kernel
-def _localise(
+def _tile_points(
     tree: Tree, start: int, stop: int, radius: float, found: Integers
 ) -> tuple[Floats, Floats]:
     """Give a tile's points, and all that are near it, in radii from its middle."""
     middle, half = np.empty(3), np.empty(3)
     for axis in range(3):
         low, high = bounds(tree.xyz, axis, start, stop)
+        middle[axis] = (low + high) / 2
         # A sample is within r of its centre, so the point nearest to it is within 2r.
-        middle[axis], half[axis] = (low + high) / 2, (high - low) * 0.501 + 2.001 * radius
+        half[axis] = max(high - middle[axis], middle[axis] - low) + 2.001 * radius
     reach = half[0] ** 2 + half[1] ** 2 + half[2] ** 2
     count = 0
     for i in range(within(tree, middle[0], middle[1], middle[2], reach, tree.size, found)):
@@ -117,7 +118,7 @@ def embed_tiles(
     beta = np.empty((LANES, len(panels) * WIDE_LANES), np.float32)
     for tile in range(len(edges) - 1):
         start, stop = edges[tile], edges[tile + 1]
-        centres, points = _localise(tree, start, stop, radius, found)
+        centres, points = _tile_points(tree, start, stop, radius, found)
         grid = build_grid(centres, m, points)
         if grid.complete:
             field = np.empty((1, m * LANES), np.float32)

@@ -30,8 +30,8 @@ def _refresh(tree: Tree, gaps: Floats, node_gaps: Floats, changed: Integers, cou
 
 
 @kernel
-def farthest_rows(tree: Tree, n_chosen: int) -> Integers:
-    """Choose rows in turn, each the farthest from those before it.
+def farthest_positions(tree: Tree, n_chosen: int) -> Integers:
+    """Choose positions in turn, each the farthest from those before it.
 
     The first is the farthest from the centroid. A tie goes to the first in tree order.
     """
@@ -55,6 +55,6 @@ def farthest_rows(tree: Tree, n_chosen: int) -> Integers:
             children = load(node_gaps, level_start[level] + node * LANES)
             node = node * LANES + first_bit(bits(children >= tied))
         node = node * LANES + first_bit(bits(load(gaps, node * LANES) >= tied))
-        chosen[turn] = tree.row[node]
+        chosen[turn] = node
         x, y, z = xyz[0, node], xyz[1, node], xyz[2, node]
     return chosen

@@ -28,12 +28,14 @@ from .tree import MAX_DEPTH, bounds, padded
 _REACH = 1.001
 _QUERIES_PER_CELL = 6
 _SMALLEST_SIDE = 1 / 16
+# Cell numbers are worked out in float32, and block counts must fit in _COUNT_BITS.
 _MOST_CELLS = 2**21
 _MOST_POINTS = 2**15
 _MOST_BLOCKS = 160_000  # 30 MB
 _COUNT_BITS = 12
 _COUNT_MASK = 2**_COUNT_BITS - 1
 _BLOCK = 3 * LANES
+# Queries handled together, so that their working space stays in the first-level cache.
 _ROUND = 512
 _Y, _Z = np.uint64(_ROUND), np.uint64(2 * _ROUND)
 
@@ -141,11 +143,8 @@ def build_grid(centres: Floats, n_offsets: int, points: Floats) -> Grid:
 def _to_block(blocks: Floats, entry: int, x: float, y: float, z: float) -> Any:
     """Give the squared distances to the last block of an entry."""
     at = ((entry >> _COUNT_BITS) + (entry & _COUNT_MASK)) * _BLOCK
-    dx, dy, dz = (
-        load(blocks, at) - x,
-        load(blocks, at + LANES) - y,
-        load(blocks, at + 2 * LANES) - z,
-    )
+    dx, dy = load(blocks, at) - x, load(blocks, at + LANES) - y
+    dz = load(blocks, at + 2 * LANES) - z
     return fma(dx, dx, fma(dy, dy, dz * dz))
 
 

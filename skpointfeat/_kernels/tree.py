@@ -271,6 +271,20 @@ def position_buffer(size: int) -> Integers:
     return np.empty(size + LANES + MAX_DEPTH, np.int32)
 
 
+def rows_in_order(tree: Tree, cloud: Floats) -> Integers:
+    """Give all of a cloud's rows in tree order, with a point's copies sorted by channels."""
+    if tree.size == len(cloud):
+        return tree.row
+    position = np.empty(len(cloud), np.int64)
+    position[tree.row] = np.arange(tree.size)
+    position = position[tree.first_copy]
+    rows = np.argsort(position)
+    repeated = tree.weight[position[rows]] > 1
+    copies = rows[repeated]
+    rows[repeated] = copies[np.lexsort([*cloud[copies, 3:].T, position[copies]])]
+    return rows
+
+
 def share_with_copies(tree: Tree, values: Floats) -> None:
     """Give each repeated point the row of ``values`` that its first copy has."""
     if tree.size < len(values):

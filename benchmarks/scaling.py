@@ -1,0 +1,84 @@
+"""Check that time and memory grow with the job. Each case runs in a process of its own."""
+
+import argparse
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+from common import peak_gigabytes, table_row
+
+from skpointfeat import (
+    CanonicalPoseAligner,
+    ConeODFTransformer,
+    ELMDistanceFieldEmbedder,
+    PointCloudClassifier,
+    PointPooling,
+    PointSampler,
+    StrayPointFilter,
+)
+from skpointfeat.datasets import make_shapes
+
+STEPS = [
+    ELMDistanceFieldEmbedder(),
+    ConeODFTransformer(),
+    CanonicalPoseAligner(),
+    PointSampler(),
+    PointSampler(method="voxel"),
+    StrayPointFilter(),
+    PointPooling(),
+]
+
+
+def chair(n_points):
+    return make_shapes(1, n_points, noise=0)[0][0].astype(np.float32)
+
+
+CLOUDS = {
+    "100,000 points": lambda: chair(100_000),
+    "1,000,000": lambda: chair(1_000_000),
+    "100,000 and an outlier": lambda: np.vstack([chair(100_000), np.float32([1e6, 0, 0])]),
+    "1,000 and 100,000 copies": lambda: chair(1000)[np.r_[:1000, [0] * 100_000]],
+}
+
+
+def time_step(step, name):
+    cloud = CLOUDS[name]()
+    step.fit_transform([cloud[:2000], cloud[-2000:]])
+    start = time.perf_counter()
+    step.transform([cloud])
+    return f"{time.perf_counter() - start:.2f} s, {peak_gigabytes():.2f} GB"
+
+
+def time_classifier(n_clouds):
+    clouds, labels = make_shapes(n_clouds, 256)
+    PointCloudClassifier().fit(clouds[:20], labels[:20])
+    start = time.perf_counter()
+    model = PointCloudClassifier().fit(clouds, labels)
+    seconds = time.perf_counter() - start
+    accuracy = model.score(*make_shapes(2000, 256, random_state=1))
+    return f"{seconds:.1f} s", f"{peak_gigabytes():.1f} GB", f"{accuracy:.1%}"
+
+
+def alone(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("grow", choices=["points", "clouds"])
+    if parser.parse_args().grow == "points":
+        table_row("One cloud", *CLOUDS)
+        table_row(*["---"] * (1 + len(CLOUDS)))
+        for step in STEPS:
+            table_row(f"`{step}`", *(alone(time_step, step, name) for name in CLOUDS))
+    else:
+        table_row("Clouds", "Fit", "Peak memory", "Accuracy")
+        table_row(*["---"] * 4)
+        for n_clouds in (20, 1000, 10_000, 100_000):
+            table_row(f"{n_clouds:,}", *alone(time_classifier, n_clouds))
+
+
+if __name__ == "__main__":
+    main()

@@ -13,6 +13,7 @@ from ._parameters import is_positive, neighbour_ranks, require
 from ._typing import Floats
 
 _USUAL_SHARE = 0.9
+_DENSE_POINTS = 1024
 
 
 class StrayPointFilter(PointTransformer):
@@ -31,6 +32,8 @@ class StrayPointFilter(PointTransformer):
     threshold : float, default=2.5
         How many times the usual distance makes a stray; at least 1. The usual distance is
         the 90th percentile, so each rank removes at most about a tenth of the points.
+        Strays stand out less in a sparse cloud, so below 1,024 points the excess over 1
+        shrinks with the square root of the count.
     n_jobs : int or None, default=None
         Threads, over clouds and within a large one. None is 1 and -1 is every core.
     verbose : bool, default=False
@@ -76,7 +79,8 @@ class StrayPointFilter(PointTransformer):
             tree = build_tree(cloud, n_threads)
             distances = neighbour_distances(tree, ranks, n_threads)
             usual = int(_USUAL_SHARE * (len(cloud) - 1))
-            limits = np.partition(distances, usual, axis=0)[usual] * self.threshold * (1 + TIE)
+            factor = 1 + (self.threshold - 1) * min(len(cloud) / _DENSE_POINTS, 1) ** 0.5
+            limits = np.partition(distances, usual, axis=0)[usual] * factor * (1 + TIE)
             stray = (distances > limits).any(axis=1)
             out[:] = cloud
             if stray.any() and not stray.all():

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from skpointfeat import ConeODFTransformer, PointCloudClassifier
 from skpointfeat.datasets import make_shapes
 
-TRAIN, TEST = make_shapes(300), make_shapes(200, random_state=1)
+TRAIN, TEST = make_shapes(300), make_shapes(600, random_state=1)
 FEW, FEW_LABELS = make_shapes(20, 128, classes=["mug", "lamp"])
 Kind = enum.Enum("Kind", "MUG LAMP")
 
@@ -28,10 +28,12 @@ def test_the_features_matter(model):
     assert model.score(*TEST) > coordinates_only.score(*TEST) + 0.05
 
 
-@pytest.mark.parametrize("kind", ["near", "far", "clump"])
+@pytest.mark.parametrize("kind", ["inside", "near", "far", "clump"])
 def test_a_few_strays_cost_at_most_a_point(model, kind):
     random, (clouds, labels) = np.random.default_rng(0), TEST
+    low, high = clouds.min(axis=1, keepdims=True), clouds.max(axis=1, keepdims=True)
     strays = {
+        "inside": random.uniform(low, high, (len(clouds), 5, 3)),
         "near": random.uniform(-1, 1.5, (len(clouds), 5, 3)),
         "far": random.normal(size=(len(clouds), 5, 3)) * 1000,
         "clump": 3 + random.normal(size=(len(clouds), 5, 3)) / 100,

@@ -22,10 +22,11 @@ def test_strays_become_copies_of_other_rows(strays):
     assert (source[:300] == np.arange(300)).mean() > 0.98
 
 
-def test_matches_the_plain_rule():
-    cloud = blob(500)
+@pytest.mark.parametrize(("n_points", "factor"), [(256, 1.75), (1500, 2.5)])
+def test_matches_the_plain_rule(n_points, factor):
+    cloud = blob(n_points)
     ranked = np.sort(cdist(cloud, cloud), axis=1)[:, [2, 16]]
-    expected = (ranked > 2.5 * np.quantile(ranked, 0.9, axis=0, method="lower")).any(axis=1)
+    expected = (ranked > factor * np.quantile(ranked, 0.9, axis=0, method="lower")).any(axis=1)
     assert expected.any()
     assert_array_equal((transform_one(StrayPointFilter(), cloud) != cloud).any(axis=1), expected)
 

@@ -13,7 +13,7 @@ from ._kernels.dual_tree import arranged
 from ._kernels.embedding import as_panels, embed_tiles, tile_edges
 from ._kernels.neighbours import neighbour_distances
 from ._kernels.threads import in_parts
-from ._kernels.tree import Tree, build_tree, share_with_copies
+from ._kernels.tree import Tree, build_tree_and_copy, share_with_copies
 from ._parameters import check_backend, check_integer, check_option, check_positive, check_seed
 from ._typing import Floats
 
@@ -164,7 +164,7 @@ class ELMDistanceFieldEmbedder(PointTransformer):
         panels = as_panels(self.projection_[order])
 
         def embed(cloud: Floats, out: Floats, n_threads: int) -> None:
-            tree, width = build_tree(cloud, n_threads), cloud.shape[1]
+            tree, width = build_tree_and_copy(cloud, out, n_threads), cloud.shape[1]
             radius = self._radius_of(tree, n_threads)
             edges = tile_edges(tree, radius)
 
@@ -172,7 +172,6 @@ class ELMDistanceFieldEmbedder(PointTransformer):
                 embed_tiles(tree, edges[start : stop + 1], radius, samples, panels, out, width)
 
             in_parts(embed_part, len(edges) - 1, n_threads)
-            share_with_copies(tree, out)
-            out[:, :width] = cloud
+            share_with_copies(tree, out, width)
 
         return embed

@@ -10,7 +10,7 @@ from ._base import CloudStep, PointTransformer
 from ._kernels.cones import cone_shares, lay_out_cones
 from ._kernels.pivots import NO_PIVOT, PIVOT_XY, PIVOT_XYZ
 from ._kernels.threads import in_parts
-from ._kernels.tree import build_tree, share_with_copies
+from ._kernels.tree import build_tree_and_copy, share_with_copies
 from ._parameters import (
     as_number_array,
     check_backend,
@@ -160,13 +160,12 @@ class ConeODFTransformer(PointTransformer):
         pivot = _PIVOTS[self.pivot]
 
         def count(cloud: Floats, out: Floats, n_threads: int) -> None:
-            tree, width = build_tree(cloud, n_threads), cloud.shape[1]
+            tree, width = build_tree_and_copy(cloud, out, n_threads), cloud.shape[1]
 
             def count_part(start: int, stop: int) -> None:
                 cone_shares(tree, start, stop, cones, pivot, out, width)
 
             in_parts(count_part, tree.size, n_threads)
-            share_with_copies(tree, out)
-            out[:, :width] = cloud
+            share_with_copies(tree, out, width)
 
         return count

@@ -80,6 +80,14 @@ def test_extreme_scales_stay_finite(estimator, scale):
     assert np.isfinite(transform_one(estimator, blob() * scale)).all()
 
 
+@pytest.mark.parametrize("descriptor", [ConeODFTransformer(), ELMDistanceFieldEmbedder()], ids=str)
+def test_repeated_points_share_features_but_keep_their_channels(descriptor):
+    cloud = np.column_stack([np.tile(blob(), (2, 1)), np.arange(600)])
+    found = transform_one(descriptor, cloud)
+    assert_array_equal(found[:, :4], cloud)
+    assert_array_equal(found[:300, 4:], found[300:, 4:])
+
+
 def test_a_mixed_list_keeps_each_clouds_type():
     elm = ELMDistanceFieldEmbedder(k=4)
     single, double = elm.fit_transform([blob(5).astype(np.float32), blob(5)])

@@ -4,7 +4,9 @@ Distinct points are stored in an order that depends only on their coordinates. T
 every result independent of the order in which the points came.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -271,6 +273,19 @@ def position_buffer(size: int) -> Integers:
     return np.empty(size + LANES + MAX_DEPTH, np.int32)
 
 
+def build_tree_and_copy(cloud: Floats, out: Floats, n_threads: int) -> Tree:
+    """Index a cloud while it is copied to the first columns of ``out``.
+
+    The copy is what maps a fresh output's memory, which hides the build's serial steps.
+    """
+    jobs: list[Callable[[], Tree | None]] = [
+        partial(build_tree, cloud, n_threads),
+        partial(np.copyto, out[:, : cloud.shape[1]], cloud),
+    ]
+    tree, _ = each(lambda job: job(), jobs, n_threads)
+    return cast(Tree, tree)
+
+
 def rows_in_order(tree: Tree, cloud: Floats) -> Integers:
     """Give all of a cloud's rows in tree order, with a point's copies sorted by channels."""
     if tree.size == len(cloud):
@@ -285,15 +300,15 @@ def rows_in_order(tree: Tree, cloud: Floats) -> Integers:
     return rows
 
 
-def share_with_copies(tree: Tree, values: Floats) -> None:
-    """Give each repeated point the row of ``values`` that its first copy has."""
+def share_with_copies(tree: Tree, values: Floats, first_column: int = 0) -> None:
+    """Give each repeated point its first copy's ``values[row, first_column:]``."""
     if tree.size < len(values):
-        _copy_rows(tree.first_copy, values)
+        _copy_rows(tree.first_copy, values, first_column)
 
 
 @kernel
-def _copy_rows(source: Integers, values: Floats) -> None:
+def _copy_rows(source: Integers, values: Floats, first_column: int) -> None:
     for row in range(len(values)):
         if source[row] != row:
-            for column in range(values.shape[1]):
+            for column in range(first_column, values.shape[1]):
                 values[row, column] = values[source[row], column]

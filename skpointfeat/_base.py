@@ -93,16 +93,20 @@ class CloudEstimator(StoredEstimator):
         return [result for chunk in done for result in chunk]
 
 
-class PointTransformer(TransformerMixin, CloudEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """A transformer from clouds to clouds, which learns only the width of its input."""
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
+class CloudTransformer(TransformerMixin, CloudEstimator):
+    """A transformer whose samples are clouds. It keeps float32."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """A transformer from clouds to clouds, which learns only the width of its input."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
 
     def fit(self, X: BatchLike, y: Any = None) -> Self:
         """Check the parameters and the clouds, and prepare to transform.

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from ._aligner import CanonicalPoseAligner
@@ -16,7 +15,7 @@ from ._errors import numbered
 from ._labels import AnyLabelClassifier, as_labels, encode, is_plain
 from ._mapping import chunks_of, fitting_sample, take, with_progress
 from ._normals import check_normals
-from ._parameters import check_estimator, check_integer, check_option, check_seed
+from ._parameters import check_estimator, check_integer, check_option, check_seed, draw_seeds
 from ._pooling import PointPooling
 from ._ridge import KernelRidgeClassifier
 from ._sampler import PointSampler
@@ -168,10 +167,10 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         check_seed(self.random_state)
 
     def _default_features(self) -> Pipeline:
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=len(_RADII))
+        seeds = draw_seeds(self.random_state, len(_RADII))
         return make_pipeline(
             *(
-                ELMDistanceFieldEmbedder(k=16, m=64, radius=radius, random_state=int(seed))
+                ELMDistanceFieldEmbedder(k=16, m=64, radius=radius, random_state=seed)
                 for radius, seed in zip(_RADII, seeds, strict=True)
             )
         )

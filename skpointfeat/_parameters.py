@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 
 def require(valid: object, name: str, value: object, accepted: str) -> None:
@@ -54,6 +55,11 @@ def check_seed(value: Any) -> None:
     """Require what scikit-learn accepts as ``random_state``."""
     valid = value is None or isinstance(value, np.random.RandomState) or is_integer(value, 0)
     require(valid, "random_state", value, "a non-negative integer, a RandomState or None")
+
+
+def draw_seeds(random_state: Any, count: int) -> list[int]:
+    """Turn a ``random_state`` into plain integer seeds."""
+    return [int(seed) for seed in check_random_state(random_state).randint(2**31 - 1, size=count)]
 
 
 def check_backend(value: Any) -> None:

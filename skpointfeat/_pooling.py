@@ -5,11 +5,11 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import CloudEstimator
+from ._base import CloudTransformer
 from ._errors import numbered
 from ._kernels.local import centre
 from ._kernels.regions import REGIONS, region_members
@@ -38,7 +38,7 @@ _POSE_STATISTICS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-class PointPooling(TransformerMixin, CloudEstimator):
+class PointPooling(CloudTransformer):
     """Summarise each cloud as one row: statistics of every column, over regions.
 
     The coordinates are centred first, so the row does not say where the cloud stood.
@@ -112,11 +112,6 @@ class PointPooling(TransformerMixin, CloudEstimator):
         self.normals = normals
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def fit(self, X: BatchLike, y: Any = None) -> Self:
         """Check the clouds, and fit a clone of ``features`` on a sample of them.

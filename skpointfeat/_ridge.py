@@ -13,10 +13,10 @@ from ._calibration import fit_calibration, log_probabilities
 from ._labels import AnyLabelClassifier, as_labels, encode
 from ._parameters import check_integer, check_positive, check_seed
 from ._typing import Floats, Integers
+from ._validation import ROW_TYPES
 
 _ROWS_AT_ONCE = 2048
 _CALIBRATION_ROWS = 4096
-_FLOATS = [np.float64, np.float32]
 
 
 class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
@@ -79,7 +79,7 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         check_positive("gamma", self.gamma)
         check_integer("max_landmarks", self.max_landmarks, 1)
         check_seed(self.random_state)
-        rows = validate_data(self, X, dtype=_FLOATS)
+        rows = validate_data(self, X, dtype=ROW_TYPES)
         self.classes_, codes = encode(as_labels(y, len(rows)))
         targets = (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64)
         self.intercept_ = targets.mean(axis=0)
@@ -117,7 +117,7 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=_FLOATS, reset=False)
+        rows = validate_data(self, X, dtype=ROW_TYPES, reset=False)
         parts = gen_batches(len(rows), _ROWS_AT_ONCE)
         scores = np.vstack([self._kernel(rows[part]) @ self.dual_coef_ for part in parts])
         return np.asarray(scores + self.intercept_)

@@ -3,14 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from ._base import CloudStep, PointTransformer
 from ._kernels.farthest import farthest_positions
 from ._kernels.selection import spread_evenly
 from ._kernels.tree import build_tree, rows_in_order
 from ._kernels.voxels import voxel_rows
-from ._parameters import check_flag, check_integer, check_option, check_seed
+from ._parameters import check_flag, check_integer, check_option, check_seed, draw_seeds
 from ._typing import Batch, BatchLike, Floats, Integers
 
 
@@ -92,7 +91,7 @@ class PointSampler(PointTransformer):
         check_seed(self.random_state)
 
     def _fit_width(self, n_columns: int) -> Self:
-        self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.seed_ = draw_seeds(self.random_state, 1)[0]
         return super()._fit_width(n_columns)
 
     def _n_rows(self, n_points: int) -> int:

@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._base import StoredEstimator
 from ._parameters import as_number_array, require
 from ._typing import Floats
-
-_FLOATS = [np.float64, np.float32]
+from ._validation import ROW_TYPES
 
 
 class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
@@ -50,7 +49,7 @@ class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         weights = as_number_array(self.weights, ())
         valid = weights is not None and weights.size >= 2 and (weights > 0).all()
         require(valid, "weights", self.weights, "two or more positive numbers")
-        rows = validate_data(self, X, dtype=_FLOATS)
+        rows = validate_data(self, X, dtype=ROW_TYPES)
         if rows.shape[1] % len(weights):
             raise ValueError(
                 f"{rows.shape[1]} columns do not make {len(weights)} equal blocks. Give one weight "
@@ -67,7 +66,7 @@ class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
     def transform(self, X: Any) -> Floats:
         """Standardise (n_clouds, n_features) rows."""
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=_FLOATS, copy=True, reset=False)
+        rows = validate_data(self, X, dtype=ROW_TYPES, copy=True, reset=False)
         rows -= self.mean_
         rows /= self.scale_
         return np.asarray(rows)

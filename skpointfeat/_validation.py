@@ -9,6 +9,8 @@ import psutil
 from ._errors import CloudError, OutputTooLargeError
 from ._typing import Batch, BatchLike, Floats
 
+#: What pooled rows may be. Anything else is converted to the first.
+ROW_TYPES = (np.float64, np.float32)
 # Squares of differences must not overflow.
 _LARGEST_VALUE = 1e100
 # Columns for xyz and the likes of intensity, normals and colour.

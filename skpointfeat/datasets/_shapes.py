@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from sklearn.utils import check_random_state
 
 from .._parameters import (
     check_flag,
     check_integer,
     check_option,
     check_seed,
+    draw_seeds,
     is_integer,
     is_positive,
     require,
@@ -89,7 +89,7 @@ def make_shapes(
     check_flag("return_parts", return_parts)
     check_seed(random_state)
 
-    random = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    random = np.random.default_rng(draw_seeds(random_state, 1)[0])
     clouds: Any = []
     parts: Any = []
     for label in labels:

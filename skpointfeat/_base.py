@@ -78,7 +78,9 @@ class CloudEstimator(StoredEstimator):
     def _progress_label(self) -> str | None:
         return type(self).__name__ if self.verbose else None
 
-    def _map_clouds(self, work: Callable[[int, Floats, int], Any], clouds: Batch) -> list[Any]:
+    def _map_clouds(
+        self, work: Callable[[int, Floats, int], Any], clouds: Batch, quiet: bool = False
+    ) -> list[Any]:
         """Give ``work(index, cloud, n_threads)`` for each cloud, once its values are checked."""
 
         def on_chunk(chunk: range, n_threads: int) -> list[Any]:
@@ -89,7 +91,7 @@ class CloudEstimator(StoredEstimator):
                     results.append(work(index, as_floats(clouds[index]), n_threads))
             return results
 
-        done = map_chunks(on_chunk, clouds, self.n_jobs, self._progress_label)
+        done = map_chunks(on_chunk, clouds, self.n_jobs, None if quiet else self._progress_label)
         return [result for chunk in done for result in chunk]
 
 

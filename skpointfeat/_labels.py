@@ -1,6 +1,5 @@
 """Class labels of any hashable type."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,20 @@ def as_labels(y: Any, n_samples: int) -> Any:
     return labels
 
 
+def names_no_class(label: Any) -> bool:
+    """Tell whether a label is missing or infinite."""
+    # NaN differs from itself, and pandas.NA cannot say.
+    return bool(label is None or str(label == label) != "True" or label == np.inf)
+
+
+def sorted_if_possible(classes: list[Any]) -> list[Any]:
+    """Sort classes, unless their types do not compare."""
+    try:
+        return sorted(classes)
+    except TypeError:
+        return classes
+
+
 def encode(labels: Any) -> tuple[Any, Integers]:
     """Give the classes, sorted if they can be, and each label's place among them."""
     values = labels.tolist()
@@ -38,17 +51,14 @@ def encode(labels: Any) -> tuple[Any, Integers]:
             f"y must hold one label for each cloud, not a sequence ({error})."
         ) from error
     for label in classes:
-        # NaN differs from itself, and pandas.NA cannot say.
-        if label is None or str(label == label) != "True" or label == np.inf:
+        if names_no_class(label):
             index = next(i for i, value in enumerate(values) if value is label)
             raise ValueError(f"Label {index} is {label}, which names no class. Drop that sample.")
     if len(classes) < 2:
         raise ValueError(f"y has one class, {classes[0]!r}. At least two are needed.")
     if labels.dtype.kind == "f" and (labels % 1).any() and 2 * len(classes) > len(labels):
         raise ValueError("Unknown label type: y looks continuous. Pass class labels.")
-    with suppress(TypeError):
-        classes = sorted(classes)
-    place = {label: index for index, label in enumerate(classes)}
+    place = {label: index for index, label in enumerate(sorted_if_possible(classes))}
     codes = np.array([place[label] for label in values])
     return labels[np.unique(codes, return_index=True)[1]], codes
 

@@ -1,6 +1,6 @@
 """Cone orientation distribution functions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from ._base import CloudStep, PointTransformer
 from ._kernels.cones import cone_shares, lay_out_cones
 from ._kernels.pivots import NO_PIVOT, PIVOT_XY, PIVOT_XYZ
 from ._kernels.threads import in_parts
-from ._kernels.tree import build_tree_and_copy, share_with_copies
+from ._kernels.tree import Tree, build_tree_and_copy, share_with_copies
 from ._parameters import (
     as_number_array,
     check_backend,
@@ -151,7 +151,8 @@ class ConeODFTransformer(PointTransformer):
         )
         return [f"odf_d{direction}_a{angle:g}_n{rank}" for direction, angle, rank in cones]
 
-    def _cloud_step(self) -> CloudStep:
+    def _counter(self) -> Callable[[Tree, Floats, int, int], None]:
+        """Give ``count(tree, out, first_column, n_threads)``, for as many rows as ``out`` has."""
         cones = lay_out_cones(
             self.directions_,
             np.array(self._angles(), float),
@@ -159,13 +160,19 @@ class ConeODFTransformer(PointTransformer):
         )
         pivot = _PIVOTS[self.pivot]
 
-        def count(cloud: Floats, out: Floats, n_threads: int) -> None:
-            tree, width = build_tree_and_copy(cloud, out, n_threads), cloud.shape[1]
+        def count(tree: Tree, out: Floats, first_column: int, n_threads: int) -> None:
+            positions = np.flatnonzero(tree.row < len(out))
 
             def count_part(start: int, stop: int) -> None:
-                cone_shares(tree, start, stop, cones, pivot, out, width)
+                cone_shares(tree, positions[start:stop], cones, pivot, out, first_column)
 
-            in_parts(count_part, tree.size, n_threads)
-            share_with_copies(tree, out, width)
+            in_parts(count_part, len(positions), n_threads)
+            share_with_copies(tree, out, first_column)
 
         return count
+
+    def _cloud_step(self) -> CloudStep:
+        count = self._counter()
+        return lambda cloud, out, n_threads: count(
+            build_tree_and_copy(cloud, out, n_threads), out, cloud.shape[1], n_threads
+        )

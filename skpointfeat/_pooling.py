@@ -5,8 +5,6 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import CloudTransformer
@@ -14,11 +12,11 @@ from ._errors import numbered
 from ._kernels.local import centre
 from ._kernels.regions import REGIONS, region_members
 from ._kernels.statistics import STATISTICS, column_statistics
-from ._mapping import fitting_sample, map_chunks, take
+from ._mapping import map_chunks, take
 from ._normals import check_normals, refuse_undeclared_normals
 from ._parameters import check_estimator, some_of
 from ._poses import pose_matrices
-from ._streaming import describe, feature_stream
+from ._streaming import feature_stream, fit_features
 from ._typing import Batch, BatchLike, Floats
 from ._validation import (
     as_floats,
@@ -128,21 +126,9 @@ class PointPooling(CloudTransformer):
         """
         self._check_parameters()
         clouds = check_batch(X)
-        n_columns = n_described = clouds[0].shape[1]
-        check_normals(self.normals, n_columns)
-        features = None
-        if self.features is not None:
-            sample = fitting_sample(clouds)
-            if y is not None and len(y) != len(clouds):
-                raise ValueError(f"y has {len(y)} entries for {len(clouds)} clouds.")
-            labels = None if y is None else _safe_indexing(y, sample)
-            with numbered(sample):
-                features = clone(self.features).fit(take(clouds, sample), labels)
-            smallest = [min(sample, key=lambda index: len(clouds[index]))]
-            with numbered(smallest):
-                n_described = describe(features, take(clouds, smallest), None)[0].shape[1]
-        self.features_, self.poses_ = features, pose_matrices(self.poses)
-        self.n_features_in_, self.n_point_features_ = n_columns, n_described
+        check_normals(self.normals, clouds[0].shape[1])
+        self.features_, self.n_point_features_ = fit_features(self.features, clouds, y)
+        self.poses_, self.n_features_in_ = pose_matrices(self.poses), clouds[0].shape[1]
         return self
 
     def transform(self, X: BatchLike) -> Floats:

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
 from ._elm import ELMDistanceFieldEmbedder
-from ._errors import CloudError
+from ._errors import CloudError, numbered
+from ._mapping import fitting_sample, take
 from ._poses import in_pose
 from ._typing import Batch, Floats
 from ._validation import check_batch
@@ -19,13 +22,28 @@ Stream = Callable[[Batch], Iterable[Iterable[Floats]]]
 _MOST_SHARED_WEIGHTS = 2**15
 
 
+def fit_features(features: Any, clouds: Batch, y: Any) -> tuple[Any, int]:
+    """Fit a clone of ``features`` on a sample of the clouds; give it and its output's width."""
+    if features is None:
+        return None, clouds[0].shape[1]
+    if y is not None and len(y) != len(clouds):
+        raise ValueError(f"y has {len(y)} entries for {len(clouds)} clouds.")
+    sample = fitting_sample(clouds)
+    labels = None if y is None else _safe_indexing(y, sample)
+    with numbered(sample):
+        fitted = clone(features).fit(take(clouds, sample), labels)
+    smallest = [min(sample, key=lambda index: len(clouds[index]))]
+    with numbered(smallest):
+        return fitted, describe(fitted, take(clouds, smallest), None)[0].shape[1]
+
+
 def describe(features: Any, clouds: Batch, n_columns: int | None) -> Batch:
     """Transform clouds, and check that clouds of the right width come out."""
     described = features.transform(clouds)
     if len(described) != len(clouds) or np.ndim(described[0]) != 2:
         raise ValueError(
             "features must give one (n_points, 3 + channels) array for each cloud. "
-            "Steps that work on pooled rows go after PointPooling."
+            "Steps that work on pooled rows do not belong there."
         )
     try:
         return check_batch(described, n_columns or np.shape(described[0])[1])

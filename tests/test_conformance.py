@@ -84,20 +84,20 @@ def test_every_public_estimator_is_covered(case):
     assert on_clouds == {type(estimator) for estimator, _ in CASES}
 
 
-@pytest.mark.parametrize(
-    "check",
-    [
-        "check_estimator_cloneable",
-        "check_estimator_repr",
-        "check_no_attributes_set_in_init",
-        "check_parameters_default_constructible",
-        "check_get_params_invariance",
-        "check_set_params",
-        "check_do_not_raise_errors_in_init_or_set_params",
-        "check_mixin_order",
-        "check_valid_tag_types",
-    ],
-)
+DATA_FREE_CHECKS = [
+    "check_estimator_cloneable",
+    "check_estimator_repr",
+    "check_no_attributes_set_in_init",
+    "check_parameters_default_constructible",
+    "check_get_params_invariance",
+    "check_set_params",
+    "check_do_not_raise_errors_in_init_or_set_params",
+    "check_mixin_order",
+    "check_valid_tag_types",
+]
+
+
+@pytest.mark.parametrize("check", DATA_FREE_CHECKS)
 def test_scikit_learns_checks_without_data(estimator, check):
     getattr(estimator_checks, check)(type(estimator).__name__, estimator)
 

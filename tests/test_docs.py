@@ -6,13 +6,21 @@ from pathlib import Path
 import pytest
 
 import skpointfeat
+from skpointfeat import metrics, nn
 from skpointfeat.datasets import make_shapes
 
 ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize(
-    "public", [*(getattr(skpointfeat, n) for n in skpointfeat.__all__), make_shapes]
+    "public",
+    [
+        *(getattr(skpointfeat, name) for name in skpointfeat.__all__),
+        *(getattr(nn, name) for name in nn.__all__ if name.endswith(("Classifier", "Segmenter"))),
+        metrics.instance_miou,
+        metrics.scene_miou,
+        make_shapes,
+    ],
 )
 def test_docstring_examples(public):
     examples = doctest.DocTestParser().get_doctest(public.__doc__, {}, public.__name__, None, 0)

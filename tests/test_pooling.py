@@ -150,7 +150,7 @@ def test_poses_refuse_undeclared_normals():
 
 
 def test_features_must_give_clouds():
-    with pytest.raises(ValueError, match="go after PointPooling"):
+    with pytest.raises(ValueError, match="do not belong there"):
         PointPooling(features=PointPooling()).fit([blob()])
 
 

@@ -132,7 +132,7 @@ def _count(table: Floats, fixed: int, units: Floats, ends: Integers, counts: Flo
 
 @kernel
 def cone_shares(
-    tree: Tree, start: int, stop: int, cones: Cones, pivot: int, out: Floats, first_column: int
+    tree: Tree, positions: Integers, cones: Cones, pivot: int, out: Floats, first_column: int
 ) -> None:
     """Write the shares for some positions to ``out[row, first_column:]``."""
     table, ranks, source = cones
@@ -140,7 +140,7 @@ def cone_shares(
     hood = new_neighbourhood(tree.size, n_scales)
     units, ends = np.empty((tree.size, 5), np.float32), np.empty(n_scales, np.int64)
     counts, shares = np.empty((n_scales, width), np.float32), np.empty(n_scales * width)
-    for point in range(start, stop):
+    for point in positions:
         count = find_neighbours(tree, point, ranks, hood)
         fixed = _unit_offsets(tree, point, count, pivot, hood, units, ends)
         _count(table, fixed, units, ends, counts)

@@ -302,7 +302,7 @@ def rows_in_order(tree: Tree, cloud: Floats) -> Integers:
 
 def share_with_copies(tree: Tree, values: Floats, first_column: int = 0) -> None:
     """Give each repeated point its first copy's ``values[row, first_column:]``."""
-    if tree.size < len(values):
+    if tree.size < len(tree.first_copy):
         _copy_rows(tree.first_copy, values, first_column)
 
 

@@ -1,0 +1,94 @@
+"""One label for each point of each cloud."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._errors import CloudError
+from ._labels import names_no_class, sorted_if_possible
+from ._parameters import require
+from ._typing import Integers
+
+#: The code of a point that is neither trained on nor scored.
+IGNORED = -1
+# Fractions can name classes, but not many of them.
+_FEW = 32
+
+
+def check_ignore_label(value: Any) -> None:
+    """Require None, or something that could be a label."""
+    valid = value is None or (np.isscalar(value) and not names_no_class(value))
+    require(valid, "ignore_label", value, "None, a number or a string")
+
+
+def _as_array(labels: Any) -> Any:
+    # NumPy would turn numbers that stand among text into text.
+    mixed = isinstance(labels, list | tuple) and len({isinstance(v, str) for v in labels}) > 1
+    return np.asarray(labels, object if mixed else None)
+
+
+def as_point_labels(y: Any, sizes: Sequence[int] | None = None, name: str = "y") -> list[Any]:
+    """Give a 1-D array of labels for each cloud, checked against the clouds' ``sizes``."""
+    if not hasattr(y, "__len__") or isinstance(y, str | dict) or len(y) == 0:
+        raise ValueError(f"{name} must hold an array of point labels for each cloud, got {y!r}.")
+    labels = [_as_array(item) for item in (y.to_numpy() if hasattr(y, "columns") else y)]
+    if labels[0].ndim == 0:
+        raise ValueError(
+            f"{name} holds single labels, but needs an array of point labels for each cloud. "
+            "For one cloud, wrap its labels in a list: [labels]."
+        )
+    if sizes is not None and len(labels) != len(sizes):
+        raise ValueError(f"{name} has labels for {len(labels)} clouds, but there are {len(sizes)}.")
+    for index, own in enumerate(labels):
+        if own.shape[1:] == (1,):
+            own = labels[index] = own[:, 0]
+        if own.ndim != 1:
+            raise CloudError(f"has labels of shape {own.shape} in {name}. Pass one a point.", index)
+        if sizes is not None and len(own) != sizes[index]:
+            raise CloudError(
+                f"has {sizes[index]} points, but {len(own)} labels in {name}. If a step before "
+                "this one drops or resamples points, take it out: labels cannot follow it.",
+                index,
+            )
+    return labels
+
+
+def _distinct(labels: Any) -> tuple[list[Any], Integers]:
+    """Give the distinct labels of one cloud, and each point's place among them."""
+    if labels.dtype != object:
+        values, places = np.unique(labels, return_inverse=True)
+        return values.tolist(), places
+    place: dict[Any, int] = {}
+    places = np.array([place.setdefault(label, len(place)) for label in labels], np.intp)
+    return list(place), places
+
+
+def encode_points(labels: list[Any], ignore_label: Any) -> tuple[Any, list[Integers]]:
+    """Give the classes, and each point's place among them or ``IGNORED``."""
+    # In an array of text, the mark is text too.
+    ignored = set() if ignore_label is None else {ignore_label, str(ignore_label)}
+    tables, found = [], {}
+    for index, own in enumerate(labels):
+        values, places = _distinct(own)
+        if own.dtype.kind == "f" and len(values) > _FEW and any(value % 1 > 0 for value in values):
+            raise CloudError("has point labels that look continuous. Pass class labels.", index)
+        for value in values:
+            if names_no_class(value):
+                raise CloudError(
+                    f"has the point label {value}, which names no class. Mark unlabelled points "
+                    "with ignore_label.",
+                    index,
+                )
+        tables.append((values, places.astype(np.min_scalar_type(len(values)))))
+        found.update(dict.fromkeys(value for value in values if value not in ignored))
+    classes = sorted_if_possible(list(found))
+    code = {label: index for index, label in enumerate(classes)}
+    dtype = np.min_scalar_type(-len(classes) - 1)
+    codes = [
+        np.array([code.get(value, IGNORED) for value in values], dtype)[places]
+        for values, places in tables
+    ]
+    alike = len({own.dtype.kind in "US" for own in labels}) == 1
+    kind = np.result_type(*{own.dtype for own in labels}) if alike else object
+    return np.fromiter(classes, kind, len(classes)), codes

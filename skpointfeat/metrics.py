@@ -1,0 +1,188 @@
+"""Intersection over union for segmenters, as functions and as scorers.
+
+Every score is a share from 0 to 1. ``y_true`` and ``y_pred`` hold an array of point labels for
+each cloud. Points whose true label is ``ignore_label`` are left out.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from ._categories import categories_in, parts_seen
+from ._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points
+from ._typing import BatchLike, Floats, Integers
+from ._validation import check_shapes
+
+__all__ = [
+    "class_miou",
+    "class_miou_scorer",
+    "instance_miou",
+    "instance_miou_scorer",
+    "scene_miou",
+    "scene_miou_scorer",
+]
+
+Parts = Mapping[Any, Iterable[Any]]
+
+
+def instance_miou(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    categories: Sequence[Any] | None = None,
+    parts: Parts | None = None,
+    ignore_label: Any = -1,
+) -> float:
+    """Give the mean over shapes of each shape's mean IoU over its parts.
+
+    Parameters
+    ----------
+    y_true, y_pred : sequence of arrays of shape (n_points,)
+    categories : sequence of length n_clouds, optional
+        With it, a shape is scored on all its category's parts, and a part absent from both
+        truth and prediction scores 1, as in the ShapeNetPart protocol. Without it, a shape is
+        scored on the labels in its own truth or prediction.
+    parts : mapping from category to labels, optional
+        Parts that a category has besides those in ``y_true``.
+    ignore_label : label or None, default=-1
+
+    Examples
+    --------
+    >>> from skpointfeat.metrics import instance_miou
+    >>> truth, predicted = [[0, 0, 1, 1], [0, 0]], [[0, 0, 1, 0], [0, 0]]
+    >>> round(instance_miou(truth, predicted), 3)
+    0.792
+    """
+    scores = _shape_scores(y_true, y_pred, categories, parts, ignore_label)
+    return float(np.concatenate(scores).mean())
+
+
+def class_miou(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    categories: Sequence[Any],
+    parts: Parts | None = None,
+    ignore_label: Any = -1,
+) -> float:
+    """Give the mean over categories of :func:`instance_miou`, whose parameters it takes."""
+    if categories is None:
+        raise ValueError(
+            "Class mIoU needs each cloud's category. Pass categories, or for a scorer give the "
+            "segmenter a category_column."
+        )
+    scores = _shape_scores(y_true, y_pred, categories, parts, ignore_label)
+    return float(np.mean([np.mean(own) for own in scores]))
+
+
+def scene_miou(y_true: Any, y_pred: Any, *, ignore_label: Any = -1) -> float:
+    """Give the mean IoU over the classes that are true or predicted, with all points pooled.
+
+    Examples
+    --------
+    >>> from skpointfeat.metrics import scene_miou
+    >>> scene_miou([["road", "road", "tree"], ["tree"]], [["road", "tree", "tree"], ["road"]])
+    0.3333333333333333
+    """
+    classes, true, predicted = _encoded(y_true, y_pred, ignore_label)
+    both, either = sum(_overlap(*pair, len(classes)) for pair in zip(true, predicted, strict=True))
+    return float((both[either > 0] / either[either > 0]).mean())
+
+
+def instance_miou_scorer(estimator: Any, X: BatchLike, y: Any) -> float:
+    """Score a fitted segmenter, or a pipeline that ends in one. Pass it as ``scoring``."""
+    return _score_parts(instance_miou, *_segmenter_and_input(estimator, X), y)
+
+
+def class_miou_scorer(estimator: Any, X: BatchLike, y: Any) -> float:
+    """Score a fitted segmenter that has a ``category_column``. Pass it as ``scoring``."""
+    return _score_parts(class_miou, *_segmenter_and_input(estimator, X), y)
+
+
+def scene_miou_scorer(estimator: Any, X: BatchLike, y: Any) -> float:
+    """Score a fitted segmenter, or a pipeline that ends in one. Pass it as ``scoring``."""
+    return _score(scene_miou, *_segmenter_and_input(estimator, X), y)
+
+
+def _segmenter_and_input(estimator: Any, X: BatchLike) -> tuple[Any, Any]:
+    if hasattr(estimator, "best_estimator_"):
+        return _segmenter_and_input(estimator.best_estimator_, X)
+    if isinstance(estimator, Pipeline):
+        steps = estimator[:-1]
+        return _segmenter_and_input(estimator[-1], steps.transform(X) if len(steps) else X)
+    return estimator, X
+
+
+def _score(metric: Callable[..., float], segmenter: Any, X: Any, y: Any, **options: Any) -> float:
+    truth = as_point_labels(y, [len(cloud) for cloud in check_shapes(X)])
+    ignore_label = getattr(segmenter, "ignore_label", -1)
+    return metric(truth, segmenter.predict(X), ignore_label=ignore_label, **options)
+
+
+def _score_parts(metric: Callable[..., float], segmenter: Any, X: Any, y: Any) -> float:
+    column = getattr(segmenter, "category_column_", None)
+    if column is None:
+        return _score(metric, segmenter, X, y, categories=None)
+    categories = categories_in(check_shapes(X, segmenter.n_features_in_), column)
+    return _score(metric, segmenter, X, y, categories=categories, parts=segmenter.parts_)
+
+
+def _encoded(y_true: Any, y_pred: Any, ignore_label: Any) -> tuple[list[Any], Any, Any]:
+    """Give the classes of both, and the codes of each."""
+    check_ignore_label(ignore_label)
+    true = as_point_labels(y_true, name="y_true")
+    predicted = as_point_labels(y_pred, [len(own) for own in true], "y_pred")
+    classes, codes = encode_points(true + predicted, ignore_label)
+    if not any((own != IGNORED).any() for own in codes[: len(true)]):
+        raise ValueError("y_true has no labelled points to score.")
+    kinds = [{_is_text(own) for own in labels if len(own)} for labels in (true, predicted)]
+    if kinds[0].isdisjoint(kinds[1]) and None not in kinds[0] | kinds[1]:
+        raise ValueError("Of y_true and y_pred, one holds text and one numbers. Use one type.")
+    return classes.tolist(), codes[: len(true)], codes[len(true) :]
+
+
+def _is_text(labels: Any) -> bool | None:
+    """Tell text from numbers, or give None for a mixture."""
+    if labels.dtype != object:
+        return labels.dtype.kind in "US"
+    kinds = {isinstance(label, str) for label in set(labels)}
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def _overlap(true: Integers, predicted: Integers, n_classes: int) -> Any:
+    """Count each class's points in the intersection, and in the union."""
+    true, predicted = true[true != IGNORED], predicted[true != IGNORED]
+    both, in_true, in_predicted = (
+        np.bincount(codes, minlength=n_classes)
+        for codes in (true[true == predicted], true, predicted[predicted != IGNORED])
+    )
+    return np.array([both, in_true + in_predicted - both])
+
+
+def _shape_scores(
+    y_true: Any, y_pred: Any, categories: Any, parts: Parts | None, ignore_label: Any
+) -> list[list[Floats]]:
+    """Give the scores of the shapes that have labels, category by category."""
+    classes, true, predicted = _encoded(y_true, y_pred, ignore_label)
+    if categories is None and parts is not None:
+        raise ValueError("parts needs categories, to say which parts each cloud has.")
+    names = [None] * len(true) if categories is None else list(categories)
+    if len(names) != len(true):
+        raise ValueError(f"categories has {len(names)} entries for {len(true)} clouds.")
+    labels = {
+        name: {classes[code] for code in codes}.union((parts or {}).get(name, ()))
+        for name, codes in parts_seen(names, true).items()
+    }
+    scores: dict[Any, list[Floats]] = {name: [] for name in labels}
+    for name, own, guessed in zip(names, true, predicted, strict=True):
+        both, either = _overlap(own, guessed, len(classes))
+        if either.any():
+            counted = either > 0
+            if categories is not None:
+                counted &= [label in labels[name] for label in classes]
+            n_absent = 0 if categories is None else len(labels[name]) - counted.sum()
+            ious = both[counted] / either[counted]
+            scores[name].append((ious.sum() + n_absent) / (len(ious) + n_absent))
+    return list(scores.values())

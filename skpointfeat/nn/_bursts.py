@@ -1,0 +1,24 @@
+"""Preparing a network's input on several threads."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+from .._kernels.threads import each
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_BURST_BYTES = 2**25
+
+
+def in_bursts(
+    work: Callable[[Job], Result], jobs: Iterable[Job], bytes_each: int, n_threads: int
+) -> Iterator[tuple[Job, Result]]:
+    """Yield each job with its result, preparing many at a time.
+
+    Preparing and using them in turn keeps our threads from competing with torch's.
+    """
+    waiting, burst = iter(jobs), n_threads * max(_BURST_BYTES // bytes_each, 1)
+    while taken := list(islice(waiting, burst)):
+        yield from zip(taken, list(each(work, taken, n_threads)), strict=True)

@@ -1,0 +1,151 @@
+"""From users' clouds to the numbers that a network takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._aligner import UPRIGHT
+from .._errors import CloudError
+from .._kernels.graph import neighbour_graph
+from .._kernels.local import centre
+from .._kernels.tree import build_tree
+from .._streaming import describe
+from .._typing import Floats, Integers
+from .._validation import as_floats, mark_if_tiny
+from ._augmentation import move_normals
+from ._invariants import against_rays, principal_channels
+
+# Within float16, which the store holds.
+_LARGEST_INPUT = 1e4
+# A block's floor lies above this share of its points, so that a few low strays do not move it.
+_BELOW_FLOOR = 0.02
+
+
+@dataclass
+class Inputs:
+    """A fitted head's way of reading clouds. Every field is plain data or an estimator."""
+
+    up_axis: str
+    normals: int | None
+    #: The columns of a described cloud: x, y, z, channels and features.
+    n_columns: int
+    #: Whether ``features`` must give a row for each point.
+    keeps_rows: bool
+    invariant: bool
+    #: The length that becomes 1, or None for each cloud's own size.
+    unit: float | None
+    #: Whether to add channels that place each point along the principal axes.
+    principal: bool
+    from_floor: bool = False
+    category_column: int | None = None
+    #: Fitted, or None.
+    features: Any = None
+    odf: Any = None
+    #: The graph's neighbours, or 0 for no graph.
+    n_neighbors: int = 0
+    mean: Any = None
+    spread: Any = None
+
+    @property
+    def width(self) -> int:
+        """The number of columns in a table."""
+        return 3 + len(self.mean) + (0 if self.odf is None else self.odf._n_new_columns())
+
+    def posed(self, cloud: Floats, rows: Integers, matrix: Floats) -> Floats:
+        """Give some rows of a cloud centred, upright, and moved by ``matrix``."""
+        posed, matrix = as_floats(cloud.take(rows, axis=0)), matrix @ UPRIGHT[self.up_axis]
+        posed[:, :3] = centre(posed).points @ matrix.T
+        if self.normals:
+            columns = slice(self.normals, self.normals + 3)
+            posed[:, columns] = move_normals(posed[:, columns], matrix)
+        if self.category_column is not None:
+            posed[:, self.category_column] = 0
+        return mark_if_tiny(posed)
+
+    def learn_scales(self, posed: list[Floats]) -> None:
+        """Find the unit of length and the channels' scales, from a sample of clouds."""
+        described = self._described(posed)
+        placed = [_placed(cloud) for cloud in described]
+        if self.unit is not None:
+            self.unit = float(np.mean([size for _, size in placed]))
+        channels = np.vstack(
+            [
+                self._channels(c, xyz / size)
+                for c, (xyz, size) in zip(described, placed, strict=True)
+            ],
+            dtype=np.float64,
+        )
+        self.mean = channels.mean(axis=0)
+        spread = channels.std(axis=0)
+        self.spread = np.where(spread > 1e-12 * abs(self.mean), spread, 1)
+
+    def tables(self, posed: list[Floats], most_rows: int | None = None) -> list[Floats]:
+        """Give each posed cloud as float32 network input, for all its points or the first few."""
+        tables, n_plain = [], 3 + len(self.mean)
+        for cloud in self._described(posed):
+            table = np.empty((len(cloud[:most_rows]), self.width), np.float32)
+            xyz, size = _placed(cloud)
+            channels = (self._channels(cloud, xyz / size)[:most_rows] - self.mean) / self.spread
+            if self.from_floor:
+                xyz[:, 2] -= np.quantile(xyz[:, 2], _BELOW_FLOOR)
+            bounds = -_LARGEST_INPUT, _LARGEST_INPUT
+            table[:, :3] = (xyz[:most_rows] / (self.unit or size)).clip(*bounds)
+            table[:, 3:n_plain] = channels.clip(*bounds)
+            if self.odf is not None:
+                self._count_cones(build_tree(cloud), table, n_plain, 1)
+            tables.append(table)
+        return tables
+
+    def batch(self, groups: Sequence[Floats], category: Any) -> dict[str, Any]:
+        """Give a module's arguments for groups of table rows. Short groups repeat their rows."""
+        length = max(map(len, groups))
+        arguments = {"points": np.stack([cycled(group, length) for group in groups])}
+        if self.n_neighbors:
+            graphs = (
+                neighbour_graph(group[:, :3].astype(np.float64), self.n_neighbors)
+                for group in groups
+            )
+            arguments["neighbors"] = np.stack([cycled(graph, length) for graph in graphs])
+        if self.category_column is not None:
+            arguments["category"] = np.broadcast_to(category, len(groups)).copy()
+        return arguments
+
+    @cached_property
+    def _count_cones(self) -> Any:
+        return self.odf._counter()
+
+    def _described(self, posed: list[Floats]) -> list[Floats]:
+        if self.features is None:
+            return posed
+        described = list(describe(self.features, posed, self.n_columns))
+        for index, (before, after) in enumerate(zip(posed, described, strict=True)):
+            if self.keeps_rows and len(before) != len(after):
+                raise CloudError(
+                    f"went into features with {len(before)} points and came out with "
+                    f"{len(after)}. A segmenter's features must keep every point.",
+                    index,
+                )
+        return described
+
+    def _channels(self, cloud: Floats, unit_xyz: Floats) -> Floats:
+        channels = cloud[:, 3:]
+        if self.invariant and self.normals:
+            channels, columns = channels.copy(), slice(self.normals - 3, self.normals)
+            channels[:, columns] = against_rays(channels[:, columns], unit_xyz)
+        return np.hstack([channels, principal_channels(unit_xyz)]) if self.principal else channels
+
+
+def _placed(cloud: Floats) -> tuple[Floats, float]:
+    """Give coordinates about the centroid, and their mean radius."""
+    xyz = np.array(cloud[:, :3].T, np.float64, order="C")
+    xyz -= xyz.mean(axis=1, keepdims=True)
+    size = float(np.sqrt(np.einsum("ij,ij->j", xyz, xyz)).mean())
+    return xyz.T, size or 1.0
+
+
+def cycled(rows: Any, length: int) -> Any:
+    """Repeat rows up to ``length``."""
+    return rows if len(rows) == length else rows[np.arange(length) % len(rows)]

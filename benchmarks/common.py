@@ -6,6 +6,20 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
+
+MODELNET10 = [
+    "bathtub",
+    "bed",
+    "chair",
+    "desk",
+    "dresser",
+    "monitor",
+    "night_stand",
+    "sofa",
+    "table",
+    "toilet",
+]
 
 
 def load(folder, name):
@@ -13,6 +27,36 @@ def load(folder, name):
     arrays = dict(np.load(Path(folder) / f"{name}.npz"))
     points = np.ascontiguousarray(arrays.pop("points")) * arrays["scale"]
     return np.split(points, arrays["offsets"][1:-1]), arrays
+
+
+def splits(folder, name, validate=False):
+    """Give (clouds, labels) for training and for scoring.
+
+    With ``validate``, a fifth of the training split is scored in place of the test split.
+    ShapeNetPart's clouds get their category as a fourth column.
+    """
+    clouds, arrays = load(folder, name.replace("modelnet10", "modelnet40"))
+    wanted = np.ones(len(clouds), bool)
+    if "point_labels" in arrays:
+        labels = np.split(arrays["point_labels"], arrays["offsets"][1:-1])
+    else:
+        labels = arrays["classes"][arrays["labels"]]
+    if name == "modelnet10":
+        wanted = np.isin(labels, MODELNET10)
+    if name == "shapenetpart":
+        clouds = [np.insert(c, 3, n, axis=1) for c, n in zip(clouds, arrays["labels"], strict=True)]
+    train, test = (np.flatnonzero(wanted & (arrays["split"] == s)) for s in ("train", "test"))
+    if validate:
+        test, train = np.split(np.random.default_rng(0).permutation(train), [len(train) // 5])
+    return [([clouds[i] for i in rows], [labels[i] for i in rows]) for rows in (train, test)]
+
+
+def turned(clouds, rotation, random):
+    """Give each cloud a random heading ("z"), a random rotation ("any"), or neither (None)."""
+    if rotation is None:
+        return clouds
+    quaternions = random.normal(size=(len(clouds), 4)) * ([0, 0, 1, 1] if rotation == "z" else 1)
+    return [Rotation.from_quat(q).apply(c) for q, c in zip(quaternions, clouds, strict=True)]
 
 
 def best_times(*calls, repeats=5):

@@ -4,17 +4,9 @@ import argparse
 import time
 
 import numpy as np
-from common import load, peak_gigabytes
-from scipy.spatial.transform import Rotation
+from common import peak_gigabytes, splits, turned
 
 from skpointfeat import PointCloudClassifier
-
-
-def turned(clouds, rotation, random):
-    if rotation is None:
-        return clouds
-    quaternions = random.normal(size=(len(clouds), 4)) * ([0, 0, 1, 1] if rotation == "z" else 1)
-    return [Rotation.from_quat(q).apply(c) for q, c in zip(quaternions, clouds, strict=True)]
 
 
 def calibration_error(probabilities, right):
@@ -33,25 +25,24 @@ def main():
     )
     arguments = parser.parse_args()
     rotation = None if arguments.rotation == "none" else arguments.rotation
-    clouds, arrays = load(arguments.data, "modelnet40")
-    labels, random = arrays["classes"][arrays["labels"]], np.random.default_rng(0)
-    train, test = (np.flatnonzero(arrays["split"] == split) for split in ("train", "test"))
-    if arguments.validate:
-        test, train = np.split(random.permutation(train), [len(train) // 5])
-    test_clouds = turned([clouds[i] for i in test], rotation, random)
+    (clouds, labels), (test_clouds, truth) = splits(
+        arguments.data, "modelnet40", arguments.validate
+    )
+    random = np.random.default_rng(0)
+    test_clouds = turned(test_clouds, rotation, random)
 
     start = time.perf_counter()
-    model = PointCloudClassifier(rotation=rotation).fit([clouds[i] for i in train], labels[train])
-    accuracy = model.score(test_clouds, labels[test])
+    model = PointCloudClassifier(rotation=rotation).fit(clouds, labels)
+    accuracy = model.score(test_clouds, truth)
     seconds = time.perf_counter() - start
     print(f"accuracy {accuracy:.2%} in {seconds:.0f} s, peak {peak_gigabytes():.2f} GB")
 
     probabilities = model.predict_proba(test_clouds)
-    right = model.classes_[probabilities.argmax(axis=1)] == labels[test]
+    right = model.classes_[probabilities.argmax(axis=1)] == truth
     print(f"calibration error {calibration_error(probabilities, right):.3f}")
     for reach in (1, 100):
         strayed = [np.vstack([c, random.uniform(-reach, reach, (5, 3))]) for c in test_clouds]
-        print(f"with 5 strays within {reach} radii: {model.score(strayed, labels[test]):.2%}")
+        print(f"with 5 strays within {reach} radii: {model.score(strayed, truth):.2%}")
 
 
 if __name__ == "__main__":

@@ -87,7 +87,8 @@ def scene_miou(y_true: Any, y_pred: Any, *, ignore_label: Any = -1) -> float:
     0.3333333333333333
     """
     classes, true, predicted = _encoded(y_true, y_pred, ignore_label)
-    both, either = sum(_overlap(*pair, len(classes)) for pair in zip(true, predicted, strict=True))
+    pairs = zip(true, predicted, strict=True)
+    both, either = np.sum([_overlap(*pair, len(classes)) for pair in pairs], axis=0)
     return float((both[either > 0] / either[either > 0]).mean())
 
 

@@ -102,7 +102,7 @@ def test_bad_categories(head):
     head.set_params(category_column=3).fit(CATEGORISED, PARTS)
     with pytest.raises(ValueError, match=r"Cloud 1 has the category 8.*\[7, 40\]"):
         head.predict(with_columns(CLOUDS[:2], [7, 8]))
-    with pytest.raises(ValueError, match="Cloud 0 has values from.*category column"):
+    with pytest.raises(ValueError, match=r"Cloud 0 has values from.*category column"):
         head.predict([np.c_[blob(), blob()[:, 0]]])
 
 
@@ -127,7 +127,7 @@ def test_labels_that_do_not_match_the_points(head, y, message):
 
 def test_resampling_cannot_lose_the_labels():
     sampler = PointSampler(n_points=20)
-    with pytest.raises(ValueError, match="Cloud .* must keep every point"):
+    with pytest.raises(ValueError, match=r"Cloud .* must keep every point"):
         PointMLPSegmenter(features=sampler).fit(CLOUDS, PARTS)
     with pytest.raises(ValueError, match="Cloud 0 has 20 points, but"):
         make_pipeline(sampler, PointMLPSegmenter()).fit(CLOUDS, PARTS)

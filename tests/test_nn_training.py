@@ -45,7 +45,7 @@ def test_any_labels(head, classes):
     head = clone(head).set_params(max_epochs=12).fit(CLOUDS, y)
     assert head.predict(CLOUDS).tolist() == y
     assert head.score(CLOUDS, y) == 1
-    assert head.shape_vectors(CLOUDS).shape == (12, 128)
+    assert head.shape_vectors(CLOUDS).shape == (12, 256)
 
 
 def test_without_augmentation_features_are_computed_once_while_they_fit():
@@ -106,7 +106,7 @@ def test_the_default_can_tell_left_from_right():
 @heads
 def test_undeclared_normals_are_refused(head):
     X = [np.c_[c, c / np.linalg.norm(c, axis=1, keepdims=True)] for c in CLOUDS]
-    with pytest.raises(ValueError, match="Cloud 0 has unit vectors.*normals=3"):
+    with pytest.raises(ValueError, match=r"Cloud 0 has unit vectors.*normals=3"):
         fitted(clone(head), X)
     assert not np.allclose(*(shares(fitted(clone(head), X, normals=n), X) for n in (3, False)))
 
@@ -131,7 +131,7 @@ def test_an_error_in_features_names_the_cloud():
     head = fitted(PointMLPClassifier(features=FunctionTransformer(spoil), **QUICK))
     X = [*CLOUDS[:9], blob(7), *CLOUDS[10:]]
     for call in (head.predict, lambda X: head.fit(X, LABELS)):
-        with pytest.raises(ValueError, match="Cloud 9 has NaN.*output of features"):
+        with pytest.raises(ValueError, match=r"Cloud 9 has NaN.*output of features"):
             call(X)
 
 
@@ -209,7 +209,7 @@ def test_ctrl_c_is_not_passed_off_as_a_finished_fit():
 
 
 def test_divergence_is_an_error():
-    with pytest.raises(ValueError, match="diverged.*Lower lr"):
+    with pytest.raises(ValueError, match=r"diverged.*Lower lr"):
         fitted(clone(CLASSIFIERS[0]), lr=1e30)
 
 

@@ -11,7 +11,7 @@ from .._typing import Batch, Floats, Integers
 AUGMENTATIONS = ("stretch", "flips", "quarter_turns", "z_rotation", "any_rotation")
 _QUARTER_TURNS = [np.linalg.matrix_power([[0, -1, 0], [1, 0, 0], [0, 0, 1]], n) for n in range(4)]
 # The most that an axis is stretched or shrunk, as a logarithm.
-_STRETCH, _VOTING_STRETCH = 0.25, 0.08
+_STRETCH, _VOTING_STRETCH = 0.12, 0.05
 
 
 def headings_vary(clouds: Batch, groups: Integers, up_axis: str) -> bool:

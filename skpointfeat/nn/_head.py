@@ -47,10 +47,9 @@ class Head(Settings):
         valid = isinstance(self.device, str | torch.device) and is_available(self.device)
         require(valid, "device", self.device, "a torch device that is present, such as 'cpu'")
         # Work on a copy, so that a failed fit leaves no mixture of two models.
-        fitted = object.__new__(type(self))
-        vars(fitted).update(self.get_params(deep=False))
+        fitted = type(self)(**self.get_params(deep=False))
         fitted._fit(check_shapes(X), y)
-        vars(self).update(vars(fitted))
+        self.__dict__.update(fitted.__dict__)
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -91,6 +90,8 @@ class Head(Settings):
             if settings["block_size"] or headings_vary(clouds, groups, self.up_axis):
                 settings["augment"].append("z_rotation")
         inputs = self._learn_inputs(clouds, targets, kept)
+        if self.batch_size is None and settings["least_steps"]:
+            settings["batch_size"] = min(settings["batch_size"], max(len(kept) // 8, 8))
         store = Store(self.cache_size * 1e6)
         batches = partial(
             Batches,

@@ -1,6 +1,5 @@
 """From users' clouds to the numbers that a network takes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,7 @@ from .._kernels.graph import neighbour_graph
 from .._kernels.local import centre
 from .._kernels.tree import build_tree
 from .._streaming import describe
-from .._typing import Floats, Integers
+from .._typing import Batch, Floats, Integers
 from .._validation import as_floats, mark_if_tiny
 from ._augmentation import move_normals
 from ._invariants import against_rays, principal_channels
@@ -99,7 +98,7 @@ class Inputs:
             tables.append(table)
         return tables
 
-    def batch(self, groups: Sequence[Floats], category: Any) -> dict[str, Any]:
+    def batch(self, groups: Batch, category: Any) -> dict[str, Any]:
         """Give a module's arguments for groups of table rows. Short groups repeat their rows."""
         length = max(map(len, groups))
         arguments = {"points": np.stack([cycled(group, length) for group in groups])}

@@ -38,8 +38,8 @@ class PointMLP(nn.Module):
         n_features: int,
         n_classes: int,
         *,
-        shared_widths: Sequence[int] = (64, 128, 256),
-        head_widths: Sequence[int] = (256, 128),
+        shared_widths: Sequence[int] = (64, 128, 512),
+        head_widths: Sequence[int] = (512, 256),
         dropout: float = 0.2,
         mean_pool: bool = True,
     ) -> None:

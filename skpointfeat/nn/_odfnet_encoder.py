@@ -50,10 +50,10 @@ class Encoder(nn.Module):
         dir_widths: Sequence[int] = (4,),
         glob_widths: Sequence[int] = (48,),
         edge_widths: Sequence[int] = (16,),
-        block_widths: Sequence[int] = (48, 48),
+        block_widths: Sequence[int] = (64, 64),
         joined_widths: Sequence[int] = (),
-        point_widths: Sequence[int] = (32,),
-        shared_widths: Sequence[int] = (128, 256),
+        point_widths: Sequence[int] = (64,),
+        shared_widths: Sequence[int] = (192, 512),
         mean_pool: bool = True,
         point_dropout: float = 0.0,
     ) -> None:

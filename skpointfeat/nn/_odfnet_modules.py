@@ -47,7 +47,7 @@ class ODFNet(nn.Module):
         n_features: int,
         n_classes: int,
         *,
-        head_widths: Sequence[int] = (256, 128),
+        head_widths: Sequence[int] = (512, 256),
         dropout: float = 0.2,
         **encoder: Any,
     ) -> None:

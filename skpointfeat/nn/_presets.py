@@ -5,22 +5,24 @@ from typing import Any
 _COMPACT = {
     "module": {},
     "n_points": 1024,
-    "points_per_step": 256,
+    "points_per_step": 128,
     "augment": ("stretch",),
     "follows_headings": True,
     "principal_axes": True,
-    "n_votes": 4,
-    "max_epochs": 24,
+    "n_votes": 2,
+    "max_epochs": 40,
     "least_steps": 300,
-    "batch_size": 32,
+    "batch_size": 64,
     "optimizer": "muon",
-    "lr": 0.01,
+    "lr": 0.015,
     "weight_decay": 0.1,
     "smoothing": 0.2,
     "iou_weight": 0.0,
 }
 _COMPACT_SEGMENTER = _COMPACT | {
     "n_points": 2048,
+    "points_per_step": 256,
+    "lr": 0.01,
     "n_votes": 2,
     "max_epochs": 40,
     "batch_size": 16,
@@ -80,7 +82,7 @@ ODFNET_CLASSIFIER: Presets = {
     },
 }
 ODFNET_SEGMENTER: Presets = {
-    "compact": _COMPACT_SEGMENTER,
+    "compact": _COMPACT_SEGMENTER | {"module": {"shared_widths": (192, 256)}},
     "paper": _ODFNET_PAPER
     | {"module": _ODFNET_WIDTHS | {"head_widths": (1024, 512, 256)}, "n_votes": 8},
 }

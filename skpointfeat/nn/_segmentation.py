@@ -123,7 +123,7 @@ class Segmenter(Head):
         return int(given % width)
 
     def _categories_of(self, clouds: Batch) -> Integers:
-        if self.parts_ is None:
+        if self.parts_ is None or self.category_column_ is None:
             return super()._categories_of(clouds)
         place = {category: index for index, category in enumerate(self.parts_)}
         categories = categories_in(clouds, self.category_column_)

@@ -19,7 +19,8 @@ def categories_in(clouds: Batch, column: int) -> list[Any]:
         if least != most:
             raise CloudError(
                 f"has values from {least:g} to {most:g} in its category column, {column}. "
-                "A category is one number for the whole cloud.",
+                "A category is one number for the whole cloud. After a descriptor, count its "
+                "column from the front.",
                 index,
             )
         # Through float32, so that a category such as 0.1 is the same in either precision.

@@ -22,6 +22,11 @@ def check_ignore_label(value: Any) -> None:
     require(valid, "ignore_label", value, "None, a number or a string")
 
 
+def marks_of(ignore_label: Any) -> set[Any]:
+    """Give the labels that mean "ignore". In an array of text, the mark is text too."""
+    return set() if ignore_label is None else {ignore_label, str(ignore_label)}
+
+
 def _as_array(labels: Any) -> Any:
     # NumPy would turn numbers that stand among text into text.
     mixed = isinstance(labels, list | tuple) and len({isinstance(v, str) for v in labels}) > 1
@@ -66,8 +71,7 @@ def _distinct(labels: Any) -> tuple[list[Any], Integers]:
 
 def encode_points(labels: list[Any], ignore_label: Any) -> tuple[Any, list[Integers]]:
     """Give the classes, and each point's place among them or ``IGNORED``."""
-    # In an array of text, the mark is text too.
-    ignored = set() if ignore_label is None else {ignore_label, str(ignore_label)}
+    ignored = marks_of(ignore_label)
     tables, found = [], {}
     for index, own in enumerate(labels):
         values, places = _distinct(own)

@@ -14,7 +14,7 @@ ROW_TYPES = (np.float64, np.float32)
 # Squares of differences must not overflow.
 _LARGEST_VALUE = 1e100
 # Columns for xyz and the likes of intensity, normals and colour.
-_WIDEST_RAW_CLOUD = 12
+WIDEST_RAW_CLOUD = 12
 _ALWAYS_FITS = 2**26
 _LONE_CLOUD = (
     "X is a single 2-D array, but a batch of clouds is expected. "
@@ -27,7 +27,7 @@ class _TinyCloud(np.ndarray):
 
 
 def _could_be_transposed(shape: tuple[int, ...]) -> bool:
-    return 3 <= shape[-2] <= _WIDEST_RAW_CLOUD < shape[-1]
+    return 3 <= shape[-2] <= WIDEST_RAW_CLOUD < shape[-1]
 
 
 def _looks_transposed(cloud: Floats) -> bool:

@@ -11,8 +11,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from ._categories import categories_in, parts_seen
-from ._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points
-from ._typing import BatchLike, Floats, Integers
+from ._overlap import mean_iou, overlap
+from ._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points, marks_of
+from ._typing import BatchLike, Floats
 from ._validation import check_shapes
 
 __all__ = [
@@ -88,8 +89,7 @@ def scene_miou(y_true: Any, y_pred: Any, *, ignore_label: Any = -1) -> float:
     """
     classes, true, predicted = _encoded(y_true, y_pred, ignore_label)
     pairs = zip(true, predicted, strict=True)
-    both, either = np.sum([_overlap(*pair, len(classes)) for pair in pairs], axis=0)
-    return float((both[either > 0] / either[either > 0]).mean())
+    return mean_iou(np.sum([overlap(*pair, len(classes)) for pair in pairs], axis=0))
 
 
 def instance_miou_scorer(estimator: Any, X: BatchLike, y: Any) -> float:
@@ -152,33 +152,26 @@ def _is_text(labels: Any) -> bool | None:
     return kinds.pop() if len(kinds) == 1 else None
 
 
-def _overlap(true: Integers, predicted: Integers, n_classes: int) -> Any:
-    """Count each class's points in the intersection, and in the union."""
-    true, predicted = true[true != IGNORED], predicted[true != IGNORED]
-    both, in_true, in_predicted = (
-        np.bincount(codes, minlength=n_classes)
-        for codes in (true[true == predicted], true, predicted[predicted != IGNORED])
-    )
-    return np.array([both, in_true + in_predicted - both])
-
-
 def _shape_scores(
     y_true: Any, y_pred: Any, categories: Any, parts: Parts | None, ignore_label: Any
 ) -> list[list[Floats]]:
     """Give the scores of the shapes that have labels, category by category."""
     classes, true, predicted = _encoded(y_true, y_pred, ignore_label)
-    if categories is None and parts is not None:
-        raise ValueError("parts needs categories, to say which parts each cloud has.")
-    names = [None] * len(true) if categories is None else list(categories)
+    names = (
+        [None] * len(true) if categories is None else list(np.ravel(np.array(categories, object)))
+    )
     if len(names) != len(true):
         raise ValueError(f"categories has {len(names)} entries for {len(true)} clouds.")
+    if parts is not None and parts.keys().isdisjoint(names):
+        raise ValueError(f"parts needs categories that are among its keys, {list(parts)}.")
     labels = {
         name: {classes[code] for code in codes}.union((parts or {}).get(name, ()))
+        - marks_of(ignore_label)
         for name, codes in parts_seen(names, true).items()
     }
     scores: dict[Any, list[Floats]] = {name: [] for name in labels}
     for name, own, guessed in zip(names, true, predicted, strict=True):
-        both, either = _overlap(own, guessed, len(classes))
+        both, either = overlap(own, guessed, len(classes))
         if either.any():
             counted = either > 0
             if categories is not None:

@@ -63,11 +63,17 @@ def test_ignored_points_do_not_count_but_predicting_the_mark_is_a_miss(metric):
         ([], [], {}, "y_true must hold"),
         ([[0]], [[0]], {"categories": [1, 2]}, "2 entries for 1 clouds"),
         ([[0]], [[0]], {"parts": PARTS}, "parts needs categories"),
+        ([[0]], [[0]], {"parts": PARTS, "categories": [0]}, "among its keys"),
     ],
 )
 def test_bad_input(true, predicted, options, message):
     with pytest.raises(ValueError, match=message):
         instance_miou(true, predicted, **options)
+
+
+def test_the_ignored_label_is_no_part():
+    known = {"categories": np.array([["a"]]), "parts": {"a": [-1, 0, 1]}}
+    assert instance_miou([[0, 0, 1, 1]], [[0, 1, 1, 1]], **known) == pytest.approx(7 / 12)
 
 
 def test_class_miou_needs_categories():

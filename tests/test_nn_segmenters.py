@@ -1,5 +1,7 @@
 """Parts and scenes."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from clouds import SURVEY, blob
@@ -8,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from skorch.callbacks import EarlyStopping, EpochScoring
 
 from skpointfeat import ELMDistanceFieldEmbedder, PointSampler, metrics
 from skpointfeat.datasets import make_shapes
@@ -148,3 +152,42 @@ def test_one_scan_can_be_validated_by_its_blocks(head):
     scan, labels = room(0, 600)
     head.set_params(block_size=1.5, validation_fraction=0.3, max_epochs=1).fit([scan], [labels])
     assert 0 <= head.net_.history[-1, "valid_acc"] <= 1
+
+
+@pytest.mark.parametrize("block_size", [None, 3])
+def test_without_augmentation_a_large_cloud_is_still_used_whole(block_size):
+    (scan, labels), seen = room(0, 400), set()
+    spy = FunctionTransformer(lambda clouds: seen.update(*(c[:, -1] for c in clouds)) or clouds)
+    head = PointMLPSegmenter(features=spy, augment=None, n_points=100, max_epochs=20)
+    head.set_params(block_size=block_size).fit([np.c_[scan, np.arange(400)]], [labels])
+    assert len(seen) > 390
+
+
+def test_a_sliced_scan_is_not_copied_for_each_block():
+    scan, labels = room(0, 50_000)
+    head = PointMLPSegmenter(max_epochs=1).fit([scan[:99, :-1]], [labels[:99]])
+    inputs = head._voter([scan[:99, :-1]]).inputs
+    tracemalloc.start()
+    inputs.posed(scan[:, :-1], np.arange(10), np.eye(3))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < scan.nbytes / 10
+
+
+def test_a_block_size_in_the_wrong_units(head):
+    scan, labels = room(0, 300)
+    with pytest.raises(ValueError, match="block_size must be large enough"):
+        head.set_params(block_size=1.5).fit([scan * 1000], [labels])
+
+
+def test_an_unlabelled_category_is_left_out(head):
+    X, y = with_columns(CLOUDS, [5, *CATEGORIES[1:]]), [PARTS[0] * 0 - 1, *PARTS[1:]]
+    assert set(head.set_params(category_column=3).fit(X, y).parts_) == {7, 40}
+
+
+def test_early_stopping_on_iou(head):
+    stop = EarlyStopping("valid_miou", lower_is_better=False)
+    last = head.set_params(callbacks=[stop]).fit(CLOUDS, PARTS).net_.history[-1]
+    assert 0 < last["valid_miou"] <= last["valid_acc"] <= 1
+    with pytest.raises(ValueError, match="Monitor valid_acc or valid_miou"):
+        head.set_params(callbacks=[EpochScoring("accuracy")]).fit(CLOUDS, PARTS)

@@ -89,12 +89,13 @@ def test_features_see_augmented_clouds_with_their_normals(name):
     assert n_poses == (4 if name in ("flips", "quarter_turns") else 48)
 
 
-def test_features_from_an_earlier_step_are_not_augmented():
+@pytest.mark.parametrize("kind", [PointMLPClassifier, ODFNetClassifier])
+def test_features_from_an_earlier_step_are_not_augmented(kind):
     X = ConeODFTransformer(directions=12, pivot=None).fit_transform(CLOUDS)
-    plain = shares(fitted(PointMLPClassifier(augment=None, **QUICK), X), X)
-    assert_array_equal(shares(fitted(PointMLPClassifier(**QUICK), X), X), plain)
-    plain = shares(fitted(PointMLPClassifier(augment=None, **QUICK)))
-    assert not np.allclose(shares(fitted(PointMLPClassifier(**QUICK))), plain)
+    plain = shares(fitted(kind(augment=None, **QUICK), X), X)
+    assert_array_equal(shares(fitted(kind(**QUICK), X), X), plain)
+    plain = shares(fitted(kind(augment=None, **QUICK)))
+    assert not np.allclose(shares(fitted(kind(**QUICK))), plain)
 
 
 def test_the_default_can_tell_left_from_right():
@@ -177,7 +178,7 @@ def test_nothing_is_withheld_unless_needed(head):
 def test_early_stopping_and_checkpoints(head, tmp_path):
     stop = EarlyStopping(patience=2, threshold=9, threshold_mode="abs")
     save = Checkpoint(dirname=str(tmp_path), f_pickle="net.pkl", load_best=True)
-    head = fitted(clone(head), max_epochs=50, callbacks=[("save", save), stop])
+    head = fitted(clone(head), max_epochs=50, callbacks=[("save", save), stop], verbose=True)
     assert len(head.net_.history) <= 3
     assert 0 <= head.net_.history[-1, "valid_acc"] <= 1
     saved = torch.load(tmp_path / "params.pt")
@@ -189,8 +190,10 @@ def test_early_stopping_and_checkpoints(head, tmp_path):
 @classifiers
 def test_epoch_scoring_agrees_with_the_recorded_accuracy(head):
     scoring = EpochScoring("accuracy", lower_is_better=False, name="theirs")
-    history = fitted(clone(head), callbacks=[scoring], validation_fraction=0.4).net_.history
-    assert history[:, "theirs"] == history[:, "valid_acc"]
+    jaccard = EpochScoring("jaccard_macro", lower_is_better=False, name="iou")
+    callbacks = [("valid_acc", scoring), jaccard]
+    history = fitted(clone(head), callbacks=callbacks, validation_fraction=0.4).net_.history
+    assert_allclose(history[:, ["theirs", "iou"]], history[:, ["valid_acc", "valid_miou"]])
 
 
 def test_a_users_schedule_replaces_ours():
@@ -211,6 +214,29 @@ def test_ctrl_c_is_not_passed_off_as_a_finished_fit():
 def test_divergence_is_an_error():
     with pytest.raises(ValueError, match=r"diverged.*Lower lr"):
         fitted(clone(CLASSIFIERS[0]), lr=1e30)
+
+
+def test_a_callback_without_its_validation_data():
+    with pytest.raises(ValueError, match="validation_fraction is 0"):
+        fitted(clone(CLASSIFIERS[0]), callbacks=[EarlyStopping()], validation_fraction=0)
+
+
+def test_the_inner_net_refuses_raw_clouds():
+    with pytest.raises(ValueError, match="estimator's own predict"):
+        fitted(clone(CLASSIFIERS[0])).net_.predict(np.zeros((2, 9, 11), np.float32))
+
+
+def test_clouds_are_turned_by_default_only_if_their_headings_vary():
+    def augmentation(X, y, **options):
+        return PointMLPClassifier(max_epochs=1, **options).fit(X, y).settings_["augment"]
+
+    X, y = make_shapes(60, 128, rotation="z")
+    assert augmentation(X, y) == augmentation(X[..., [0, 2, 1]], y, up_axis="y")
+    assert augmentation(X, y) == ["stretch", "z_rotation"]
+    assert augmentation(*make_shapes(60, 128, rotation=None)) == ["stretch"]
+    # Here the heading is all that tells the classes apart.
+    by_heading = [blob(64, seed) @ rotation(seed % 6, about_z=True) for seed in range(60)]
+    assert augmentation(by_heading, np.arange(60) % 6) == ["stretch"]
 
 
 def test_too_few_clouds_to_validate():

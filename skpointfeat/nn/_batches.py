@@ -79,7 +79,7 @@ class Batches(torch.utils.data.Dataset):
         return -(-len(self) // self.batch_size)
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], Any]]:
-        # Sizes differ by one at most, so no last batch is left with a single cloud.
+        # Sizes differ by one at most, so there is no small last batch to upset the norms.
         order = self._random(_ORDER, self.epoch).permutation(len(self))
         jobs = enumerate(np.array_split(order, self.n_batches))
         n_bytes = 4 * self.batch_size * self.points_per_step * self.inputs.width
@@ -108,8 +108,13 @@ class Batches(torch.utils.data.Dataset):
             row[: len(target)] = target
         return arguments, padded
 
+    def _is_redrawn(self, member: int) -> bool:
+        """Tell whether a piece needs new views: augmented ones, or of labels not yet seen."""
+        partial = self.inputs.keeps_rows and len(self.pieces[member].rows) > self.n_points
+        return bool(self.augment) or (partial and self.training)
+
     def _uses(self, member: int) -> int:
-        """Give the number of epochs that an augmented view serves.
+        """Give the number of epochs that a redrawn view serves.
 
         ``features`` describes all the points though a step takes only some, so it serves several.
         """
@@ -119,8 +124,8 @@ class Batches(torch.utils.data.Dataset):
         return max(min(n_points // self.points_per_step, _MOST_USES), 1)
 
     def _views(self, members: list[int]) -> list[Any]:
-        numbers = {m: self.epoch // self._uses(m) if self.augment else 0 for m in members}
-        views = {
+        numbers = {m: self.epoch // self._uses(m) if self._is_redrawn(m) else 0 for m in members}
+        views: dict[int, Any] = {
             member: self.store.get((self.training, member), numbers[member]) for member in members
         }
         missing = [member for member in members if views[member] is None]
@@ -130,12 +135,14 @@ class Batches(torch.utils.data.Dataset):
             rows.append(random.choice(piece.rows, min(len(piece.rows), self.n_points), False))
             matrix = draw_matrix(self.augment, random)
             posed.append(self.inputs.posed(self.clouds[piece.source], rows[-1], matrix))
-        used_once = bool(self.augment) and self.inputs.features is None
+        fleeting = {m for m in members if self._is_redrawn(m) and self._uses(m) == 1}
+        # Cones can be counted for just the rows that this step will take.
+        partly = fleeting if self.inputs.features is None else ()
+        n_rows = [self.points_per_step if member in partly else None for member in missing]
         with numbered([self.pieces[member].source for member in missing]):
-            most_rows = self.points_per_step if used_once else None
-            tables = self.inputs.tables(posed, most_rows) if missing else []
+            tables = self.inputs.tables(posed, n_rows) if missing else []
         for member, table, own in zip(missing, tables, rows, strict=True):
-            view = views[member] = table if used_once else table.astype(np.float16), own
-            if not self.augment or self._uses(member) > 1:
-                self.store.put((self.training, member), numbers[member], view)
+            views[member] = table if member in fleeting else table.astype(np.float16), own
+            if member not in fleeting:
+                self.store.put((self.training, member), numbers[member], views[member])
         return list(views.values())

@@ -86,7 +86,7 @@ class Head(Settings):
         targets = self._learn_targets(clouds, y)
         kept, withheld = self._split(clouds, pieces, targets)
         if automatic and settings["augment"] and settings["follows_headings"]:
-            groups = self._categories_of(clouds) if self._per_point else targets
+            groups = self._categories_of(clouds) + 1 if self._per_point else targets
             if settings["block_size"] or headings_vary(clouds, groups, self.up_axis):
                 settings["augment"].append("z_rotation")
         inputs = self._learn_inputs(clouds, targets, kept)
@@ -186,7 +186,8 @@ class Head(Settings):
         return 6 if self.normals else 3
 
     def _has_outside_features(self) -> bool:
-        return False
+        """Tell whether the input's channels may depend on its pose."""
+        raise NotImplementedError
 
     def _task_arguments(self) -> dict[str, Any]:
         return {}

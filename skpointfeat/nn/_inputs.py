@@ -55,7 +55,7 @@ class Inputs:
 
     def posed(self, cloud: Floats, rows: Integers, matrix: Floats) -> Floats:
         """Give some rows of a cloud centred, upright, and moved by ``matrix``."""
-        posed, matrix = as_floats(cloud.take(rows, axis=0)), matrix @ UPRIGHT[self.up_axis]
+        posed, matrix = as_floats(cloud[rows]), matrix @ UPRIGHT[self.up_axis]
         posed[:, :3] = centre(posed).points @ matrix.T
         if self.normals:
             columns = slice(self.normals, self.normals + 3)
@@ -81,10 +81,10 @@ class Inputs:
         spread = channels.std(axis=0)
         self.spread = np.where(spread > 1e-12 * abs(self.mean), spread, 1)
 
-    def tables(self, posed: list[Floats], most_rows: int | None = None) -> list[Floats]:
-        """Give each posed cloud as float32 network input, for all its points or the first few."""
+    def tables(self, posed: list[Floats], n_rows: list[int | None]) -> list[Floats]:
+        """Give each posed cloud as float32 network input, for its first ``n_rows`` or all."""
         tables, n_plain = [], 3 + len(self.mean)
-        for cloud in self._described(posed):
+        for cloud, most_rows in zip(self._described(posed), n_rows, strict=True):
             table = np.empty((len(cloud[:most_rows]), self.width), np.float32)
             xyz, size = _placed(cloud)
             channels = (self._channels(cloud, xyz / size)[:most_rows] - self.mean) / self.spread

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from .._odf import ConeODFTransformer
 from .._parameters import check_flag, is_among, require
 from .._typing import Floats
+from .._validation import WIDEST_RAW_CLOUD
 from . import _presets
 from ._classification import Classifier
 from ._head import Head
@@ -53,6 +54,9 @@ class _OnCones(Head):
         )
         check_flag("odf_dir", self.odf_dir)
         check_flag("odf_glob", self.odf_glob)
+
+    def _has_outside_features(self) -> bool:
+        return self.n_features_in_ > WIDEST_RAW_CLOUD
 
     def _resolved(self) -> dict[str, Any]:
         return super()._resolved() | {"invariant": bool(self.invariant)}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from .._categories import categories_in, parts_seen
 from .._errors import CloudError
@@ -17,6 +18,8 @@ from ._head import Head
 from ._inputs import Inputs
 from ._pieces import Piece, cut
 from ._voting import Sheet
+
+_FEWEST_IN_BLOCK = 4
 
 SEGMENTER_PARAMETERS = """category_column : int, optional
         The column that holds each cloud's category, as one number in all its rows. A cloud
@@ -57,7 +60,8 @@ class Segmenter(Head):
 
     def score(self, X: BatchLike, y: Any) -> float:
         """Give the instance mIoU or, with ``block_size``, the scene mIoU."""
-        scorer = instance_miou_scorer if self.block_size is None else scene_miou_scorer
+        check_is_fitted(self)
+        scorer = scene_miou_scorer if self.settings_["block_size"] else instance_miou_scorer
         return scorer(self, X, y)
 
     def __sklearn_tags__(self) -> Any:
@@ -68,6 +72,12 @@ class Segmenter(Head):
     def _shares(self, X: BatchLike) -> Iterator[Floats]:
         """Yield each cloud's probabilities, summed over the votes."""
         voter = self._voter(X)
+        for index in np.flatnonzero(voter.categories < 0):
+            raise CloudError(
+                f"has the category {voter.clouds[index][0, self.category_column_]:g}, but fit saw "
+                f"labels only for {list(self.parts_ or ())}.",
+                int(index),
+            )
         block_size, up_axis = self.settings_["block_size"], voter.inputs.up_axis
 
         def sheets() -> Iterator[Sheet]:
@@ -93,6 +103,11 @@ class Segmenter(Head):
         if self.block_size is not None:
             check_positive("block_size", self.block_size)
         check_ignore_label(self.ignore_label)
+        if any(isinstance(getattr(c, "scoring", None), str) for _, c in self._named_callbacks()):
+            raise ValueError(
+                "scikit-learn's named scorers do not take point labels. Monitor valid_acc or "
+                "valid_miou, which are recorded without a scoring callback."
+            )
 
     def _resolved(self) -> dict[str, Any]:
         return super()._resolved() | {"block_size": self.block_size}
@@ -126,14 +141,9 @@ class Segmenter(Head):
         if self.parts_ is None or self.category_column_ is None:
             return super()._categories_of(clouds)
         place = {category: index for index, category in enumerate(self.parts_)}
-        categories = categories_in(clouds, self.category_column_)
-        for index, category in enumerate(categories):
-            if category not in place:
-                raise CloudError(
-                    f"has the category {category:g}, but fit saw labels only for {list(place)}.",
-                    index,
-                )
-        return np.array([place[category] for category in categories])
+        return np.array(
+            [place.get(own, -1) for own in categories_in(clouds, self.category_column_)]
+        )
 
     def _task_arguments(self) -> dict[str, Any]:
         if self.parts_ is None:
@@ -153,6 +163,10 @@ class Segmenter(Head):
     def _split(
         self, clouds: Batch, pieces: list[Piece], targets: Any
     ) -> tuple[list[Piece], list[Piece]]:
+        crumbs = sum(len(piece.rows) for piece in pieces if len(piece.rows) < _FEWEST_IN_BLOCK)
+        valid = self.block_size is None or 2 * crumbs <= sum(map(len, clouds))
+        accepted = f"large enough, in the data's units, to hold {_FEWEST_IN_BLOCK} points"
+        require(valid, "block_size", self.block_size, accepted)
         pieces = [piece for piece in pieces if (targets[piece.source][piece.rows] != IGNORED).any()]
         groups = self._categories_of(clouds)[[piece.source for piece in pieces]]
         kept, withheld = self._withhold(pieces, groups)

@@ -38,8 +38,10 @@ SHARED_PARAMETERS = """preset : {"compact", "paper"}, default="compact"
         How many of those the network sees at once.
     augment : "auto", None, or one or more names, default="auto"
         From "stretch" (uneven scaling), "flips" (of x and y), "quarter_turns", "z_rotation"
-        and "any_rotation". "auto" is the preset's, but None for features made by an earlier
-        step, which could not turn with the points.
+        and "any_rotation". "auto" is the preset's; the compact one stretches, and turns about
+        the up axis if the training clouds' headings vary. It is None for input that may hold
+        features of an earlier step, which could not turn with the points: any undeclared
+        channel for an MLP without ``features``, and over 12 columns for ODFNet.
     n_votes : int, optional
         Predictions are averaged over this many versions of a cloud.
     scale : bool, default=True
@@ -53,8 +55,8 @@ SHARED_PARAMETERS = """preset : {"compact", "paper"}, default="compact"
     callbacks : list of skorch callbacks, optional
         Copies are used. An ``LRScheduler`` replaces the built-in schedule.
     validation_fraction : float, optional
-        The share withheld for ``valid_loss`` and ``valid_acc``. By default it is 0.1 if a
-        callback needs it, and otherwise 0.
+        The share withheld for ``valid_loss``, ``valid_acc`` and ``valid_miou``. By default it
+        is 0.1 if a callback needs it, and otherwise 0.
     cache_size : float, default=2000
         Megabytes of features kept between epochs. It changes only the time.
     mixed_precision : bool, default=True
@@ -96,7 +98,7 @@ def _check_share(name: str, value: Any) -> None:
 
 def _needs_validation(callback: Any) -> bool:
     monitor = getattr(callback, "monitor", None)
-    watches = callable(monitor) or str(monitor).startswith("valid")
+    watches = str(monitor).startswith("valid")
     return watches or getattr(callback, "on_train", True) is False
 
 
@@ -187,6 +189,11 @@ class Settings(CloudEstimator):
     def _withheld_share(self) -> float:
         needed = any(_needs_validation(callback) for _, callback in self._named_callbacks())
         share = self.validation_fraction
+        if needed and share == 0:
+            raise ValueError(
+                "A callback watches validation data, but validation_fraction is 0. "
+                "Raise it, or monitor train_loss."
+            )
         return _VALIDATION_FRACTION * needed if share is None else share
 
     def _resolved(self) -> dict[str, Any]:

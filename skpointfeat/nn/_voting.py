@@ -70,6 +70,6 @@ class Voter:
     def _arguments(self, sheet: Sheet) -> dict[str, Any]:
         with numbered([sheet.source]):
             posed = self.inputs.posed(self.clouds[sheet.source], sheet.rows, sheet.matrix)
-            (table,) = self.inputs.tables([posed])
+            (table,) = self.inputs.tables([posed], [None])
         groups = in_runs(len(table), self.settings["points_per_step"])
         return self.inputs.batch(table[groups], self.categories[sheet.source])

@@ -23,8 +23,10 @@ def embedding(preset):
     if preset == "paper":
         return ELMDistanceFieldEmbedder(k=256, m=1024)
     return make_pipeline(
-        ELMDistanceFieldEmbedder(k=16, m=64, radius=0.15),
-        ELMDistanceFieldEmbedder(k=16, m=64, radius=0.5, random_state=1),
+        *(
+            ELMDistanceFieldEmbedder(k=16, m=64, radius=radius, random_state=seed)
+            for seed, radius in enumerate((0.1, 0.25, 0.6))
+        )
     )
 
 

@@ -3,6 +3,7 @@
 import argparse
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
 
 import numpy as np
@@ -60,6 +61,28 @@ def time_classifier(n_clouds):
     return f"{seconds:.1f} s", f"{peak_gigabytes():.1f} GB", f"{accuracy:.1%}"
 
 
+def time_head(name, n_points):
+    from skpointfeat import nn
+
+    segments = name.endswith("Segmenter")
+    head = getattr(nn, name)(max_epochs=2, batch_size=16)
+    if "features" in head.get_params():
+        head.set_params(features=ELMDistanceFieldEmbedder())
+    clouds, labels, parts = make_shapes(n_points // 1000, 1000, return_parts=True)
+    head.fit(clouds[:20], (parts if segments else labels)[:20]).predict(clouds[:2])
+    if segments:
+        # One scan, with an object on each square of a field.
+        places = np.argwhere(np.ones((len(clouds) // 20, 20, 1)))
+        clouds, labels = [np.vstack(clouds + places[:, None])], [parts.ravel()]
+        head.set_params(block_size=2)
+    start = time.perf_counter()
+    head.fit(clouds, labels)
+    fitted = time.perf_counter()
+    head.predict(clouds)
+    seconds = f"{fitted - start:.1f} s, {time.perf_counter() - fitted:.1f} s"
+    return f"{seconds}, {peak_gigabytes():.2f} GB"
+
+
 def alone(function, *arguments):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
@@ -67,8 +90,14 @@ def alone(function, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("grow", choices=["points", "clouds"])
-    if parser.parse_args().grow == "points":
+    parser.add_argument("grow", choices=["points", "clouds", "heads"])
+    grow = parser.parse_args().grow
+    if grow == "heads":
+        table_row("Fit, predict, peak", "200,000 points", "2,000,000")
+        table_row(*["---"] * 3)
+        for name in map("".join, product(["PointMLP", "ODFNet"], ["Classifier", "Segmenter"])):
+            table_row(f"`{name}`", *(alone(time_head, name, n) for n in (200_000, 2_000_000)))
+    elif grow == "points":
         table_row("One cloud", *CLOUDS)
         table_row(*["---"] * (1 + len(CLOUDS)))
         for step in STEPS:

@@ -48,9 +48,9 @@ class Inputs:
     mean: Any = None
     spread: Any = None
 
-    @property
+    @cached_property
     def width(self) -> int:
-        """The number of columns in a table."""
+        """The number of columns in a table, once the scales are learnt."""
         return 3 + len(self.mean) + (0 if self.odf is None else self.odf._n_new_columns())
 
     def posed(self, cloud: Floats, rows: Integers, matrix: Floats) -> Floats:

@@ -59,7 +59,10 @@ class _OnCones(Head):
         return self.n_features_in_ > WIDEST_RAW_CLOUD
 
     def _resolved(self) -> dict[str, Any]:
-        return super()._resolved() | {"invariant": bool(self.invariant)}
+        settings = super()._resolved()
+        if self.invariant and self.max_epochs is None:
+            settings["max_epochs"] = settings["invariant_epochs"]
+        return settings | {"invariant": bool(self.invariant)}
 
     def _set_up_network(self, inputs: Inputs, posed: list[Floats], y: Any) -> dict[str, Any]:
         odf = ConeODFTransformer() if self.odf is None else clone(self.odf)

@@ -72,6 +72,7 @@ def main():
     parser.add_argument("--preset", choices=["compact", "paper"], default="compact")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--epochs", type=int)
+    parser.add_argument("--cache-size", type=float, default=2000, help="megabytes of features")
     parser.add_argument("--float32", action="store_true", help="train without bfloat16")
     parser.add_argument("--progress", action="store_true")
     parser.add_argument(
@@ -85,6 +86,7 @@ def main():
         given.preset,
         device=given.device,
         max_epochs=given.epochs,
+        cache_size=given.cache_size,
         mixed_precision=not given.float32,
         verbose=given.progress,
     )

@@ -191,3 +191,9 @@ def test_early_stopping_on_iou(head):
     assert 0 < last["valid_miou"] <= last["valid_acc"] <= 1
     with pytest.raises(ValueError, match="Monitor valid_acc or valid_miou"):
         head.set_params(callbacks=[EpochScoring("accuracy")]).fit(CLOUDS, PARTS)
+
+
+def test_one_labelled_object_is_enough_to_label_the_rest_of_it(head):
+    (cloud,), _, (parts,) = make_shapes(1, 600, classes=["table"], return_parts=True)
+    head.set_params(max_epochs=20).fit([cloud], [np.where(np.arange(600) % 2, parts, -1)])
+    assert np.mean(head.predict([cloud])[0][::2] == parts[::2]) > 0.9

@@ -19,7 +19,7 @@ from ._inputs import Inputs
 from ._pieces import Piece, cut
 from ._voting import Sheet
 
-_FEWEST_IN_BLOCK = 4
+_FEWEST_IN_BLOCK, _FEWEST_PIECES = 4, 8
 
 SEGMENTER_PARAMETERS = """category_column : int, optional
         The column that holds each cloud's category, as one number in all its rows. A cloud
@@ -174,4 +174,5 @@ class Segmenter(Head):
             # Every point should be as likely to be seen, however crowded its block.
             n_points = self.settings_["n_points"]
             kept = [piece for piece in kept for _ in range(-(-len(piece.rows) // n_points))]
-        return kept, withheld
+        # Batch norm needs several pieces, even if they are all views of one cloud.
+        return kept * -(-_FEWEST_PIECES // len(kept)), withheld

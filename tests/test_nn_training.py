@@ -120,6 +120,11 @@ def test_votes_go_through_the_turns_and_can_change_after_fit():
     assert not np.allclose(shares(head, turned), shares(head, X), atol=1e-5)
 
 
+def test_the_default_cones_can_be_searched_too():
+    head = fitted(ODFNetClassifier(**QUICK), odf__directions=12)
+    assert len(head.odf_.directions_) == head.module_params_["n_directions"] == 12
+
+
 def test_a_classifiers_features_may_resample():
     head = fitted(PointMLPClassifier(features=PointSampler(n_points=20), max_epochs=25))
     assert head.score(CLOUDS, LABELS) == 1

@@ -98,3 +98,15 @@ def test_works_when_no_cache_folder_can_be_made(tmp_path):
         assert aligner.fit_transform([[[0, 0, 0], [4, 0, 0]]])[0][1, 0] == 1
     """
     run(code, prelude="", cwd=tmp_path, env=os.environ | blocked)
+
+
+def test_without_torch_the_metrics_work_and_the_heads_say_what_to_install():
+    code = """
+        import sys, pytest
+        from skpointfeat.metrics import scene_miou
+        assert scene_miou([[0, 1]], [[0, 1]]) == 1 and "torch" not in sys.modules
+        sys.modules["skorch"] = None
+        with pytest.raises(ImportError, match="pip install"):
+            import skpointfeat.nn
+    """
+    run(code, prelude="")

@@ -41,6 +41,12 @@ class _OnCones(Head):
     odf_dir: bool = True
     odf_glob: bool = True
 
+    def set_params(self, **params: Any) -> Any:
+        """Set parameters. Those of ``odf`` apply to the default cones if it is None."""
+        if params.get("odf", self.odf) is None and any(key.startswith("odf__") for key in params):
+            params["odf"] = ConeODFTransformer()
+        return super().set_params(**params)
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         valid = self.odf is None or isinstance(self.odf, ConeODFTransformer)

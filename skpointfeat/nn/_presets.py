@@ -24,7 +24,6 @@ _COMPACT_SEGMENTER = _COMPACT | {
     "n_points": 2048,
     "points_per_step": 256,
     "lr": 0.01,
-    "n_votes": 2,
     "max_epochs": 40,
     "batch_size": 16,
     "iou_weight": 1.0,

@@ -94,7 +94,7 @@ def test_an_edge_block_is_a_layer_on_centre_neighbour_and_edge():
 
 def test_half_the_points_are_dropped_before_the_pool_in_training_only():
     pool = GlobalPool(40, 40, 0, False, 0.5)
-    pool.linear.weight.data = torch.eye(40)
+    pool.linear.weight.data, pool.norm.paused = torch.eye(40), True
     assert (pool(torch.eye(40), 1) > 0).sum() == 20
     assert (pool.eval()(torch.eye(40), 1) > 0).sum() == 40
 

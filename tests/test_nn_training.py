@@ -42,7 +42,7 @@ def test_the_defaults_learn_from_few_clouds(kind):
 @pytest.mark.parametrize("classes", [(70, -3), ("b", "a"), (0.5, 2.5), ((1, 2), "x")], ids=str)
 def test_any_labels(head, classes):
     y = [classes[index % 2] for index in range(12)]
-    head = clone(head).set_params(max_epochs=12).fit(CLOUDS, y)
+    head = clone(head).set_params(max_epochs=30, batch_size=12, points_per_step=64).fit(CLOUDS, y)
     assert head.predict(CLOUDS).tolist() == y
     assert head.score(CLOUDS, y) == 1
     assert head.shape_vectors(CLOUDS).shape == (12, 256)

@@ -1,5 +1,6 @@
 """Class labels of any hashable type."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,18 @@ from sklearn.utils.validation import column_or_1d
 from ._typing import Integers
 
 
+def mixes_text(labels: Iterable[Any]) -> bool:
+    """Tell whether text stands among other labels, all of which NumPy would turn into text."""
+    return len({isinstance(label, str) for label in labels}) > 1
+
+
 def as_labels(y: Any, n_samples: int) -> Any:
     """Give one label for each sample as a 1-D array, leaving each label's type as it is."""
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     # NumPy would turn mixed labels into text, and tuples into rows.
     if isinstance(y, list | tuple) and (
-        any(isinstance(label, tuple) for label in y) or len({isinstance(v, str) for v in y}) > 1
+        any(isinstance(label, tuple) for label in y) or mixes_text(y)
     ):
         y = np.fromiter(y, object, len(y))
     try:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import CloudError
-from ._labels import names_no_class, sorted_if_possible
+from ._labels import mixes_text, names_no_class, sorted_if_possible
 from ._parameters import require
 from ._typing import Integers
 
@@ -28,8 +28,7 @@ def marks_of(ignore_label: Any) -> set[Any]:
 
 
 def _as_array(labels: Any) -> Any:
-    # NumPy would turn numbers that stand among text into text.
-    mixed = isinstance(labels, list | tuple) and len({isinstance(v, str) for v in labels}) > 1
+    mixed = isinstance(labels, list | tuple) and mixes_text(labels)
     return np.asarray(labels, object if mixed else None)
 
 

@@ -25,13 +25,12 @@ def headings_vary(clouds: Batch, groups: Integers, up_axis: str) -> bool:
         ground -= ground.mean(axis=0)
         squares = np.square((ground / (np.abs(ground).max() or 1)) @ [1, 1j])
         phases.append([2 * np.angle(squares.sum()), np.angle(np.square(squares).sum())])
-    counts = np.bincount(groups)
+    _, groups, counts = np.unique(groups, return_inverse=True, return_counts=True)
     sums = np.zeros((len(counts), 2), complex)
     np.add.at(sums, groups, np.exp(1j * np.array(phases)))
     # Each group adds about 1 if its headings are random, and its size if they agree.
-    agreement = (np.abs(sums) ** 2 / np.maximum(counts, 1)[:, None]).sum(axis=0).max()
-    n_groups = np.count_nonzero(counts)
-    by_chance = n_groups + 3 * np.sqrt(n_groups)
+    agreement = (np.abs(sums) ** 2 / counts[:, None]).sum(axis=0).max()
+    by_chance = len(counts) + 3 * np.sqrt(len(counts))
     return bool(agreement < by_chance < len(clouds) / 2)
 
 

@@ -8,7 +8,6 @@ from scipy.special import softmax
 from .._labels import AnyLabelClassifier, as_labels, encode
 from .._typing import Batch, BatchLike, Floats
 from ._head import Head
-from ._pieces import Piece
 
 
 class Classifier(AnyLabelClassifier, Head):
@@ -46,8 +45,3 @@ class Classifier(AnyLabelClassifier, Head):
     def _learn_targets(self, clouds: Batch, y: Any) -> Any:
         self.classes_, codes = encode(as_labels(y, len(clouds)))
         return codes
-
-    def _split(
-        self, clouds: Batch, pieces: list[Piece], targets: Any
-    ) -> tuple[list[Piece], list[Piece]]:
-        return self._withhold(pieces, targets)

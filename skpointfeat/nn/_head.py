@@ -84,11 +84,12 @@ class Head(Settings):
             settings["augment"] = []
         pieces = [piece for own in self._cut(clouds, self.up_axis) for piece in own]
         targets = self._learn_targets(clouds, y)
-        kept, withheld = self._split(clouds, pieces, targets)
-        if automatic and settings["augment"] and settings["follows_headings"]:
-            groups = self._categories_of(clouds) + 1 if self._per_point else targets
-            if settings["block_size"] or headings_vary(clouds, groups, self.up_axis):
-                settings["augment"].append("z_rotation")
+        categories = self._categories_of(clouds)
+        groups = categories if self._per_point else targets
+        kept, withheld = self._split(pieces, targets, groups)
+        may_turn = automatic and settings["augment"] and settings["follows_headings"]
+        if may_turn and (settings["block_size"] or headings_vary(clouds, groups, self.up_axis)):
+            settings["augment"].append("z_rotation")
         inputs = self._learn_inputs(clouds, targets, kept)
         if self.batch_size is None and settings["least_steps"]:
             settings["batch_size"] = min(settings["batch_size"], max(len(kept) // 8, 8))
@@ -98,7 +99,7 @@ class Head(Settings):
             inputs=inputs,
             clouds=clouds,
             targets=targets,
-            categories=self._categories_of(clouds),
+            categories=categories,
             n_points=settings["n_points"],
             points_per_step=settings["points_per_step"],
             batch_size=settings["batch_size"],
@@ -149,8 +150,12 @@ class Head(Settings):
         self.inputs_ = {field.name: getattr(inputs, field.name) for field in fields(inputs)}
         return inputs
 
-    def _withhold(self, pieces: list[Piece], groups: Integers) -> tuple[list[Piece], list[Piece]]:
-        return withhold(pieces, groups, self._withheld_share(), self.seed_)
+    def _split(
+        self, pieces: list[Piece], targets: Any, groups: Integers
+    ) -> tuple[list[Piece], list[Piece]]:
+        """Give the pieces to train on, and those to validate on. ``groups`` is for each cloud."""
+        own = groups[[piece.source for piece in pieces]]
+        return withhold(pieces, own, self._withheld_share(), self.seed_)
 
     def _cut(self, clouds: Batch, up_axis: str) -> list[list[Piece]]:
         """Check each cloud's values, and give its pieces."""
@@ -200,12 +205,6 @@ class Head(Settings):
 
     def _learn_targets(self, clouds: Batch, y: Any) -> Any:
         """Set ``classes_``, and give each cloud's codes."""
-        raise NotImplementedError
-
-    def _split(
-        self, clouds: Batch, pieces: list[Piece], targets: Any
-    ) -> tuple[list[Piece], list[Piece]]:
-        """Give the pieces to train on, and those to validate on."""
         raise NotImplementedError
 
     def _set_up_network(self, inputs: Inputs, posed: list[Floats], y: Any) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class Dense(nn.Sequential):
 
 def max_of_runs(rows: Tensor, length: int) -> Tensor:
     """Give the maximum of each run of ``length`` rows."""
-    # As an image with its channels last, this is several times faster than Tensor.max.
+    # As an image with its channels last, short runs are several times faster than Tensor.max.
     image = rows.view(-1, 1, length, rows.shape[1]).permute(0, 3, 1, 2)
     return functional.max_pool2d(image, (1, length)).permute(0, 2, 3, 1).flatten(0, 2)
 

@@ -52,12 +52,7 @@ class _OnCones(Head):
         valid = self.odf is None or isinstance(self.odf, ConeODFTransformer)
         require(valid, "odf", self.odf, "None or a ConeODFTransformer")
         valid = isinstance(self.invariant, bool | np.bool_) or is_among(self.invariant, ["inputs"])
-        require(
-            valid,
-            "invariant",
-            self.invariant,
-            "True, False or 'inputs'",
-        )
+        require(valid, "invariant", self.invariant, "True, False or 'inputs'")
         check_flag("odf_dir", self.odf_dir)
         check_flag("odf_glob", self.odf_glob)
 

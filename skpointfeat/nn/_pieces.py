@@ -9,7 +9,7 @@ from .._kernels.local import centre
 from .._kernels.selection import spread_evenly
 from .._typing import Floats, Integers
 
-# Irrational, so that a lattice neither ties in the order nor sits on the blocks' faces.
+# Irrational, so that no lattice sits on the blocks' faces, and no two grids coincide.
 _GOLDEN, _GRID_SHIFT = 0.6180339887498949, 0.4142135623730951
 
 

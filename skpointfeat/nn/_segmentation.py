@@ -161,15 +161,14 @@ class Segmenter(Head):
         return super()._n_declared_columns() + (self.category_column is not None)
 
     def _split(
-        self, clouds: Batch, pieces: list[Piece], targets: Any
+        self, pieces: list[Piece], targets: Any, groups: Integers
     ) -> tuple[list[Piece], list[Piece]]:
         crumbs = sum(len(piece.rows) for piece in pieces if len(piece.rows) < _FEWEST_IN_BLOCK)
-        valid = self.block_size is None or 2 * crumbs <= sum(map(len, clouds))
+        valid = self.block_size is None or 2 * crumbs <= sum(map(len, targets))
         accepted = f"large enough, in the data's units, to hold {_FEWEST_IN_BLOCK} points"
         require(valid, "block_size", self.block_size, accepted)
         pieces = [piece for piece in pieces if (targets[piece.source][piece.rows] != IGNORED).any()]
-        groups = self._categories_of(clouds)[[piece.source for piece in pieces]]
-        kept, withheld = self._withhold(pieces, groups)
+        kept, withheld = super()._split(pieces, targets, groups)
         if self.block_size is not None:
             # Every point should be as likely to be seen, however crowded its block.
             n_points = self.settings_["n_points"]

@@ -1,5 +1,6 @@
 """Point cloud and mesh files."""
 
 from ._read import SUFFIXES, read_cloud
+from ._write import write_cloud
 
-__all__ = ["SUFFIXES", "read_cloud"]
+__all__ = ["SUFFIXES", "read_cloud", "write_cloud"]

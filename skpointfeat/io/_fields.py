@@ -65,9 +65,9 @@ def by_position(columns: Sequence[Any]) -> dict[str, Any]:
     """Name the columns of a table that has no header, recognising normals and colour."""
     fields = by_name(column_names(len(columns)), columns)
     first = columns[0]
-    if len(columns) > 3 and len(first) > 2 and (np.diff(first) == 1).all():
+    if len(columns) > 3 and len(first) > 2 and (first[1:] > first[:-1]).all() and are_whole(first):
         raise FileFault(
-            "its first column counts the rows, so it could be a point number or x. "
+            "its first column counts upwards, so it could be a point number or x. "
             "Name the columns, as in columns=['id', 'x', 'y', 'z']."
         )
     for start in (3, 6):

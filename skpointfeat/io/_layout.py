@@ -4,16 +4,19 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
+from .._validation import column_names
 from ._contents import FileFault
 from ._fields import UNITS, XYZ, matches
 
-#: A whole line, or the end of one. A "#" that begins a cell, as in a hex colour, is data.
-COMMENT = re.compile(r"""^[ \t"]*(?:#|//|%).*|[ \t]+(?:#|//)(?![\da-fA-F]{6}\b).*""", re.MULTILINE)
+#: A whole line, or the end of one. A hex colour or a spreadsheet's #DIV/0! is a cell.
+COMMENT = re.compile(r'(?m)(^[ \t"]*%|(^"?|[ \t])(//|#(?![\da-fA-F]{6}\b|[A-Z/0]+[!?]|N/A))).*')
 PLACEHOLDERS = ["nan", "NaN", "NAN", "-nan", "-nan(ind)", "NA", "N/A", "#N/A"]
 # In order of trust, since the last two also occur within cells. A space stands for any gap.
 _SEPARATORS = ";|\t, "
+_VOTERS = 25
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf))")
 _NUMERAL = re.compile(r"[-+]?[.,]?\d[-+\d.,eE' ]*")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -46,7 +49,8 @@ def _shape(line: str) -> tuple[str, int] | None:
     for separator in _SEPARATORS:
         if separator in line.replace("\t", "\t "):
             cells = split(line, separator)
-            if sum(map(is_number, cells)) >= 3:
+            is_padding = separator == "\t" and not all(cells[:3])
+            if sum(map(is_number, cells)) >= 3 and not is_padding:
                 return separator, len(cells)
     return None
 
@@ -57,8 +61,11 @@ def _is_row(cells: list[str], width: int) -> bool:
     return sum(numeric) >= 2 and (all(numeric) or len(cells) == width)
 
 
-def _decimal(rows: list[list[str]], separator: str) -> str:
-    with_comma = [cell for row in rows for cell in row if "," in cell and is_number(cell)]
+def _decimal(lines: list[str], separator: str) -> str:
+    sign = '"' if separator == "," else ","
+    rows = (split(COMMENT.sub("", line), separator) for line in lines if sign in line)
+    found = (cell for row in rows for cell in row if "," in cell and is_number(cell))
+    with_comma = list(islice(found, 3 * _VOTERS))
     if with_comma and separator != ";" and all(map(_THOUSANDS.fullmatch, with_comma)):
         raise FileFault(
             f"the comma in {with_comma[0]!r} could mark decimals or thousands. "
@@ -67,52 +74,50 @@ def _decimal(rows: list[list[str]], separator: str) -> str:
     return "," if with_comma else "."
 
 
-def _names(above: list[str], separator: str, width: int) -> list[str] | None:
-    """Find the header among the lines above the rows. It may be written as a comment."""
-    doubtful = None
+def _names(above: list[str], separator: str, row: list[str]) -> list[str] | None:
+    """Find the header among the lines above the first row. It may be written as a comment."""
+    doubtful = []
     for line in reversed(above):
         words = UNITS.sub("", re.sub(r"^\s*(#|//|%)+\s*(\w+:\s)?", "", line))
-        is_comment = bool(COMMENT.match(line))
-        for mark in separator + _SEPARATORS:
+        for mark in dict.fromkeys(separator + _SEPARATORS):
             cells = split(words, mark)
             axes = [matches(axis, cells) for axis in XYZ]
-            # A separator may end the header or the rows alone.
-            if all(axes) and len(cells) in (width - 1, width + 1) and not cells[-1]:
-                cells = [*cells, ""][:width]
-            if all(axes) and len(cells) == width:
-                return cells
-            if any(cells) and not is_comment and doubtful is None:
+            # A separator may end the header alone, or the rows alone.
+            spare = cells[len(row) :] + row[len(cells) :]
+            if all(axes) and not any(spare):
+                return (cells + spare)[: len(row)]
+            in_order = all(found in ([], cells[i : i + 1]) for i, found in enumerate(axes))
+            if COMMENT.match(line):
+                misleads = all(matches(axis, cells[:3]) for axis in XYZ) and not in_order
+            else:
                 # Three columns can only be x, y and z, unless their names say otherwise.
-                in_order = all(found in ([], cells[i : i + 1]) for i, found in enumerate(axes))
-                fills = mark == separator and len(cells) == width and sum(map(bool, cells)) > 2
-                if (all(axes) and mark == separator) or (fills and (width > 3 or not in_order)):
-                    doubtful = line.strip()
+                fills = len(cells) == len(row) and sum(map(bool, cells)) > 2
+                misleads = all(axes) or (fills and (len(row) > 3 or not in_order))
+            doubtful += [line.strip()] * (misleads and mark == separator)
     if doubtful:
         raise FileFault(
-            f"the line {doubtful!r} looks like a header, but does not say which of the {width} "
-            "columns are x, y and z. Name them all with columns=."
+            f"the line {doubtful[0]!r} looks like a header, but does not say which of the "
+            f"{len(row)} columns are x, y and z. Name them all with columns=."
         )
     return None
 
 
 def find_layout(lines: list[str], columns: Sequence[str] | None, decimal: str | None) -> Layout:
-    """Give the layout that most of ``lines`` follow."""
-    bare = [COMMENT.sub("", line) for line in lines]
-    shapes = Counter(filter(None, map(_shape, reversed(bare))))
+    """Give the layout that most of the first rows in ``lines`` follow."""
+    shapes = list(islice(filter(None, (_shape(COMMENT.sub("", line)) for line in lines)), _VOTERS))
     if not shapes:
         raise FileFault(
             "it holds no points: none of its first lines has three numbers. "
             "Numbers must have no units or thousands separators."
         )
-    separator, width = shapes.most_common(1)[0][0]
-    rows = [split(line, separator) for line in bare]
-    start = next(index for index, cells in enumerate(rows) if _is_row(cells, width))
+    separator, width = Counter(reversed(shapes)).most_common(1)[0][0]
+    rows = (split(COMMENT.sub("", line), separator) for line in lines)
+    start, row = next((index, row) for index, row in enumerate(rows) if _is_row(row, width))
     # pandas heads unnamed columns 0, 1, 2, ..., after a blank if it writes its index.
     counting = [str(index) for index in range(width)]
-    has_fractions = any(re.search(r"\d[.,]\d", cell) for row in rows for cell in row)
-    if rows[start] == ["", *counting[:-1]]:
-        start, columns = start + 1, columns or ["", *XYZ, *counting[3:-1]]
-    elif rows[start] == counting and has_fractions and separator != " ":
-        start += 1
-    names = list(columns) if columns else _names(lines[:start], separator, width)
-    return Layout(start, separator, decimal or _decimal(rows[start:], separator), width, names)
+    if row == ["", *counting[:-1]]:
+        start, columns = start + 1, columns or ["", *column_names(width - 1)]
+    elif row == counting and separator != " ":
+        start += any(re.search(r"\d[.,]\d", cell) for later in rows for cell in later)
+    names = list(columns) if columns else _names(lines[:start], separator, (row + counting)[:width])
+    return Layout(start, separator, decimal or _decimal(lines[start:], separator), width, names)

@@ -1,8 +1,10 @@
 """OFF, OBJ and STL."""
 
+import io
 import re
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,42 +37,54 @@ def read_off(path: Path) -> Contents:
     return Contents(fields, Polygons(values[runs(starts + 1, sizes)], sizes), colors)
 
 
+def _obj_vertices(lines: list[str]) -> dict[str, Any]:
+    # Objects with and without colour may share a file.
+    values, starts, ends = ragged(lines, len(lines))
+    widths = ends - starts
+    if not lines:
+        raise FileFault("it holds no points.")
+    if widths.min() < 3 or widths[-1] < widths[-2:].max():
+        raise FileFault("it is truncated, or one of its vertices lacks a number.")
+    names = XYZ + COLOR * bool(widths.min() >= 6)
+    return {name: values[starts + place] for place, name in enumerate(names)}
+
+
 def read_obj(path: Path) -> Contents:
     """Read an OBJ file. trimesh would count relative indices from the end of the file."""
     refuse_cut_number(path)
     with open_text(path) as file:
-        text = COMMENT.sub("", "\n" + file.read()).replace("\\\n", " ")
-    rows = re.findall(r"\n[ \t]*([vf])\b(.*)", text)
-    is_vertex = np.array([kind == "v" for kind, _ in rows], bool)
-    lines = [line for _, line in rows]
-    vertices = table(filled(compress(lines, is_vertex)), is_vertex.sum())
-    fields = dict(zip(XYZ + COLOR * (vertices.shape[1] >= 6), vertices.T, strict=False))
-    normals = re.findall(r"\n[ \t]*vn\b(.*)", text) if is_vertex.all() else []
-    if len(normals) == len(vertices):
-        fields.update(zip(NORMALS, table(filled(normals), len(normals)).T, strict=True))
-    if is_vertex.all():
+        text = COMMENT.sub("", f"\n{file.read()}\n").replace("\\\n", " ")
+    lines = re.findall(r"\n[ \t]*([vf]\b.*)", text)
+    is_face = np.array([line[0] == "f" for line in lines], bool)
+    fields = _obj_vertices([line[1:] + "\n" for line in compress(lines, ~is_face)])
+    if not is_face.any():
+        normals = re.findall(r"\n[ \t]*vn\b(.*)", text)
+        if "\nvt" in text or len(normals) not in (0, len(lines)):
+            raise FileFault("it is truncated: it has textures or normals for faces, but no faces.")
+        if normals:
+            fields.update(zip(NORMALS, table(filled(normals), len(normals)).T, strict=True))
         return Contents(fields)
-    faces = re.sub(r"/\S*", "", "\n".join(compress(lines, ~is_vertex)) + "\n")
-    corners, starts, ends = ragged(faces.splitlines(keepends=True), (~is_vertex).sum())
+    faces = re.sub(r"f|/\S*", "", "\n".join(compress(lines, is_face)) + "\n")
+    corners, starts, ends = ragged(faces.splitlines(keepends=True), int(is_face.sum()))
     sizes = ends - starts
     if sizes[-1] < 3:
         raise FileFault("it is truncated in its last face.")
-    seen = np.repeat(np.cumsum(is_vertex)[~is_vertex], sizes)
+    seen = np.repeat(np.cumsum(~is_face)[is_face], sizes)
     return Contents(fields, Polygons(np.where(corners < 0, seen + corners, corners - 1), sizes))
 
 
 def read_stl(path: Path) -> Contents:
     """Read a text or binary STL file, with all its solids."""
     stl = import_extra("trimesh.exchange.stl", "io")
-    with path.open("rb") as file:
-        start, size = file.read(84), path.stat().st_size
-        # trimesh passes over an unfinished solid, and takes a short binary file for text.
-        if size != 84 + 50 * int.from_bytes(start[80:], "little"):
-            file.seek(max(size - 1024, 0))
-            if not file.read().lower().rpartition(b"endfacet")[2].lstrip().startswith(b"endsolid"):
-                raise FileFault("it is truncated, holds no triangles or is not STL.")
-        file.seek(0)
-        loaded = stl.load_stl(file)
+    data = path.read_bytes()
+    if len(data) == 84 + 50 * int.from_bytes(data[80:84], "little"):
+        loaded = stl.load_stl_binary(io.BytesIO(data))
+    # trimesh would pass over an unfinished solid.
+    elif re.search(rb"(?i)endsolid.*\s*\Z", data[-1024:]):
+        with open_text(path) as file:
+            loaded = stl.load_stl_ascii(file)
+    else:
+        raise FileFault("it is truncated or is not STL.")
     solids = [solid["vertices"] for solid in loaded.get("geometry", {"": loaded}).values()]
     vertices = np.concatenate(solids or [np.empty((0, 3))])
     triangles = Polygons(np.arange(len(vertices)), np.full(len(vertices) // 3, 3))

@@ -10,7 +10,7 @@ import numpy as np
 from .._extras import import_extra
 from ._contents import Contents, FileFault, require_all
 from ._fields import COLOR
-from ._rows import filled, refuse_cut_number, table
+from ._rows import filled, refuse_cut_number, refuse_more, table
 
 
 def _unpacked(rgb: Any, declared: np.dtype) -> dict[str, Any]:
@@ -41,6 +41,7 @@ def read_pcd(path: Path) -> Contents:
             refuse_cut_number(path)
             with io.TextIOWrapper(file, "latin-1") as text:
                 fields = dict(zip(row.names, table(filled(text), count).T, strict=True))
+                refuse_more(text)
         else:
             if metadata.data != "binary":
                 packed, unpacked = struct.unpack("<II", file.read(8))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._typing import Integers
 from ._contents import Contents, FileFault, Polygons, require_all
-from ._rows import filled, ragged, refuse_cut_number, runs, table
+from ._rows import filled, ragged, refuse_cut_number, refuse_more, runs, table
 
 _TYPES = {
     "char": "i1",
@@ -22,7 +22,7 @@ _TYPES = {
     "float": "f4",
     "double": "f8",
 }
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
 class _Property(NamedTuple):
@@ -79,6 +79,20 @@ class _Rows(NamedTuple):
             at = at + size * self.width(dtype)
         return places, at
 
+    def bounds(self, count: int, size: int) -> Integers:
+        """Give the starts of ``count`` rows and the last one's end, as far as ``size`` goes."""
+        step = max(int(self.walk(0)[1]), 1)
+        even = np.arange(min(count, size // step) + 1) * step
+        if len(even) > count and (self.walk(even[:-1])[1] == even[1:]).all():
+            return even
+        # Where polygons differ in size, each row's place depends on the one before.
+        bounds, at, base, ends = [0], 0, 0, memoryview(b"")
+        while len(bounds) <= count and 0 <= at < size:
+            if not 0 <= at - base < len(ends):
+                base, ends = at, memoryview(self.walk(np.arange(at, min(at + 2**16, size)))[1])
+            bounds.append(at := ends[at - base])
+        return np.array(bounds[: len(bounds) - (at > size)])
+
     def fields(self, starts: Integers) -> dict[str, Any]:
         """Read the lone values and the list of vertices."""
         fields: dict[str, Any] = {}
@@ -119,14 +133,9 @@ def _binary_element(data: Any, element: _Element) -> tuple[dict[str, Any], int]:
     def view(dtype: np.dtype) -> Any:
         return np.ndarray(len(data) - dtype.itemsize + 1, dtype, data, strides=(1,))
 
-    require_all(len(data), length, "faces")
     rows = _Rows(properties, view, lambda dtype: dtype.itemsize)
-    bounds = np.arange(length + 1) * rows.walk(0)[1]
-    if (rows.walk(bounds[:-1])[1] != bounds[1:]).any():
-        # Where polygons differ in size, each row's place depends on the one before.
-        for index in range(length):
-            bounds[index + 1] = rows.walk(bounds[index])[1]
-    require_all((bounds[1:] <= len(data)).sum(), length, "faces")
+    bounds = rows.bounds(length, len(data))
+    require_all(len(bounds) - 1, length, "faces")
     return rows.fields(bounds[:-1]), bounds[-1]
 
 
@@ -139,11 +148,13 @@ def read_ply(path: Path) -> Contents:
             refuse_cut_number(path)
             with io.TextIOWrapper(file, "latin-1") as text:
                 found = {each.name: _text_element(filled(text), each) for each in elements}
+                refuse_more(text)
         else:
             data = np.fromfile(file, np.uint8)
             for element in elements:
                 found[element.name], n_bytes = _binary_element(data, element)
                 data = data[n_bytes:]
+            refuse_more([data[:4096].tobytes().strip(b"\0").decode("latin-1")])
     if "vertex" not in found:
         raise FileFault("it holds no points.")
     faces = found.get("face", {})

@@ -103,6 +103,12 @@ def _from_surface(
     return np.column_stack(columns), labels and sampled(labels, fields[labels], samples.nearest)
 
 
+def _as_labels(values: Any) -> Any:
+    if values.dtype.kind == "U" and (np.strings.find(values, "\ufffd") >= 0).any():
+        raise FileFault("its labels are not in UTF-8. Save it in that encoding.")
+    return values.astype(np.int64 if are_whole(values) else values.dtype.newbyteorder("="))
+
+
 def read_cloud(
     path: str | PathLike[str],
     n_points: int | None = None,
@@ -182,6 +188,4 @@ def read_cloud(
             cloud, found = _from_points(contents.fields, n_points, channels, labels, random)
         else:
             cloud, found = _from_surface(contents, n_points, channels, labels, random)
-    if labels is None:
-        return cloud
-    return cloud, found.astype(np.int64 if are_whole(found) else found.dtype.newbyteorder("="))
+        return cloud if labels is None else (cloud, _as_labels(found))

@@ -12,6 +12,8 @@ from .._typing import Floats, Integers
 from ._contents import FileFault, require_all
 
 COMMENT = re.compile("#.*")
+_NUMBERS = re.compile(r"v?[-+\d\s.,;|eE]{5,}")
+_LAST_DECIMALS = re.compile(r"(\.\d*([eE][-+]?\d*)?)?$")
 
 
 def open_text(path: Path) -> TextIO:
@@ -52,20 +54,28 @@ def runs(starts: Integers, sizes: Integers, step: int = 1) -> Integers:
     return np.repeat(starts - step * before, sizes) + step * np.arange(sizes.sum())
 
 
+def refuse_more(rest: Iterable[str]) -> None:
+    """Refuse a file that goes on after all that its header promises."""
+    if any(filled(rest)):
+        raise FileFault("it holds more than its header declares. Correct the header's counts.")
+
+
 def refuse_cut_number(path: Path) -> None:
-    """Refuse a file that stops short of the decimals that its other lines end with."""
+    """Refuse a file that stops short of the fixed decimals that its other lines end with."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - 4096, 0))
-        *before, last = re.split(rb"\r\n?|\n", file.read())
-    if not last[-1:].strip():
+        tail = file.read().decode("latin-1")
+    if tail[-1].isspace():
         return
-    shapes = [re.sub(rb"\d", b"0", line.rstrip()) for line in before[-20:]]
-    endings = [re.search(rb"\.0+([eE][-+]0+)?$", shape.replace(b"-", b"+")) for shape in shapes]
-    usual = {ending and ending[0] for ending in endings}
-    if len(shapes) >= 5 and len(usual) == 1 and (ending := usual.pop()):
-        cut = re.search(rb"(\.0*([eE]\+?0*)?)?$", re.sub(rb"\d", b"0", last).replace(b"-", b"+"))
-        if cut and len(cut[0]) < len(ending) and not re.search(rb"#|//|[a-df-z]", last):
-            raise FileFault(
-                f"it seems truncated in its last line, {last.decode(errors='replace')!r}. "
-                "If that line is whole, end it with a line break."
-            )
+    lines = (tail.replace(",", ".") if ";" in tail else tail).splitlines()[1:]
+    rows = [line.rstrip() for line in lines[-20:] if _NUMBERS.fullmatch(line)]
+    if len(rows) < 2 or rows[-1] != lines[-1] or len(rows[-1].split()) > len(rows[-2].split()):
+        return
+    *usual, last = (len(_LAST_DECIMALS.findall(row)[0][0]) for row in rows)
+    # Decimals that agree by chance have no padding and no exponent.
+    fixed = re.search(rf"\.\d{{{max(usual[0] - 2, 1)}}}0\b|\d[eE]", " ".join(rows[:-1]))
+    if fixed and last < min(usual) == max(usual):
+        raise FileFault(
+            f"it seems truncated in its last line, {tail.splitlines()[-1]!r}. "
+            "If that line is whole, end it with a line break."
+        )

@@ -15,8 +15,9 @@ from ._fields import COLOR, XYZ, by_name, by_position, find
 from ._layout import COMMENT, PLACEHOLDERS, Layout, find_layout, is_number, split
 from ._rows import open_text, refuse_cut_number
 
-_FIRST_LINES = 200
+_FIRST_LINES = 1000
 _BLOCK = 2**23
+_SUMMARY = re.compile(r'(?im)^"?(grand )?(totals?|sum|mean|average)\b.*(?=\s*\Z)')
 _PTS_COUNT = re.compile(r"\n[ \t]*(\d+)[ \t]*(?=\n)")
 _PTS_COLUMNS = {4: ["intensity"], 7: ["intensity", *COLOR]}
 
@@ -55,7 +56,9 @@ def _parse(block: str, layout: Layout, axes: list[int]) -> list[Any]:
         if column.dtype.kind == "O" and place in axes:
             column = column.str.replace(layout.decimal, ".").astype(np.float64)
         is_text = column.dtype.kind == "O"
-        columns.append(column.fillna("").to_numpy(str) if is_text else column.to_numpy())
+        columns.append(
+            np.strings.strip(column.fillna("").to_numpy(str)) if is_text else column.to_numpy()
+        )
     return columns
 
 
@@ -76,7 +79,8 @@ def _blame(block: str, first_line: int, layout: Layout, axes: list[int]) -> None
             if not is_number(cell) or other_mark in cell:
                 raise FileFault(
                     f"line {number}, {line[:200]!r}, has {cell!r} for a coordinate, which is not "
-                    f"a number with decimal={layout.decimal!r}."
+                    f"a number with decimal={layout.decimal!r}. If x, y and z are elsewhere, name "
+                    "the columns with columns=."
                 )
 
 
@@ -101,9 +105,12 @@ def read_text(path: Path, columns: Sequence[str] | None, decimal: str | None) ->
             except ValueError:
                 _blame(block, line, layout, axes)
                 raise
-            rest, _, unfinished = block.rpartition("\n")
-            line, block = line + rest.count("\n"), ""
-            _blame(unfinished, line + 1, layout, axes)
+            if summary := _SUMMARY.search(block, len(block) - 4096):
+                raise FileFault(f"the line {summary[0]!r} looks like a summary. Remove it.")
+            # pandas would fill in a last line that was cut short.
+            line += block.count("\n") - 1
+            _blame(block[block.rindex("\n") + 1 :], line + 1, layout, axes)
+            block = ""
     refuse_cut_number(path)
     # Joining one column at a time frees the blocks as it goes.
     blocks = [parts for parts in blocks if len(parts[0])] or blocks

@@ -2,12 +2,14 @@
 
 from ._aligner import CanonicalPoseAligner
 from ._classifier import PointCloudClassifier
+from ._covariance import CovarianceFeatures
 from ._elm import ELMDistanceFieldEmbedder
 from ._odf import ConeODFTransformer
 from ._pooling import PointPooling
 from ._ridge import KernelRidgeClassifier
 from ._sampler import PointSampler
 from ._scaler import PoseScaler
+from ._scan import transform_scan
 from ._strays import StrayPointFilter
 
 __version__ = "0.1.0"
@@ -15,6 +17,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CanonicalPoseAligner",
     "ConeODFTransformer",
+    "CovarianceFeatures",
     "ELMDistanceFieldEmbedder",
     "KernelRidgeClassifier",
     "PointCloudClassifier",
@@ -22,6 +25,7 @@ __all__ = [
     "PointSampler",
     "PoseScaler",
     "StrayPointFilter",
+    "transform_scan",
 ]
 
 # Pickles record a class's module, and must outlive the layout of the private ones.

@@ -10,7 +10,7 @@ from ._kernels.local import Centred, centre
 from ._kernels.pose import distance_field_axes, mirrored, pca_axes, svd_axes
 from ._normals import check_normals, refuse_undeclared_normals, turn_normals
 from ._parameters import check_backend, check_flag, check_option
-from ._typing import BatchLike, Floats
+from ._typing import Batch, BatchLike, Floats
 
 #: The quarter turn that takes each axis to +z.
 UPRIGHT = {
@@ -103,14 +103,16 @@ class CanonicalPoseAligner(PointTransformer):
         ndarray of shape (n_clouds, 4, 4)
             Float64 matrices that take a column ``[x, y, z, 1]`` to its aligned place.
         """
+        return np.asarray(self._over_batch("_poses", X))
 
+    def _poses(self, clouds: Batch) -> Floats:
         def matrix(_: int, cloud: Floats, n_threads: int) -> Floats:
             centred, pose = centre(cloud), np.eye(4)
             pose[:3, :3] = self._rotation(centred, n_threads) / self._unit(centred)
             pose[:3, 3] = -pose[:3, :3] @ centred.centroid
             return pose
 
-        return np.stack(self._map_clouds(matrix, self._check_fitted_for(X)))
+        return np.stack(self._map_clouds(matrix, clouds))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
 from itertools import accumulate
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ._errors import numbered
+from ._lazy import LazyClouds
 from ._mapping import map_chunks
-from ._parameters import is_integer, require
+from ._parameters import check_n_jobs, check_verbose
+from ._portions import joined, map_portions, needs_portions
 from ._typing import Batch, BatchLike, Floats
 from ._validation import (
     as_floats,
+    channels_of,
     check_batch,
     check_fits_in_memory,
     check_shapes,
@@ -22,6 +27,7 @@ from ._validation import (
     column_names,
     float_type,
     mark_if_tiny,
+    unless_lazy,
 )
 
 #: Raise this, and migrate older states in ``__setstate__``, when fitted state changes.
@@ -55,6 +61,8 @@ class CloudEstimator(StoredEstimator):
     n_jobs: int | None
     verbose: bool | int
     n_features_in_: int
+    #: The names of the columns after x, y and z, if ``fit`` was given tables that had them.
+    channel_names_in_: list[str] | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -63,16 +71,33 @@ class CloudEstimator(StoredEstimator):
         return tags
 
     def _check_parameters(self) -> None:
-        valid = self.n_jobs is None or (is_integer(self.n_jobs) and self.n_jobs != 0)
-        require(valid, "n_jobs", self.n_jobs, "None or an integer other than 0")
-        valid = isinstance(self.verbose, bool | np.bool_) or is_integer(self.verbose, 0)
-        require(valid, "verbose", self.verbose, "True, False or a non-negative integer")
+        check_n_jobs(self.n_jobs)
+        check_verbose(self.verbose)
 
-    def _check_fitted_for(self, X: BatchLike) -> Batch:
-        """Check the estimator, and the shapes of a batch against those seen in ``fit``."""
+    def _check_fitted(self) -> None:
         check_is_fitted(self)
         self._check_parameters()
-        return check_shapes(X, self.n_features_in_)
+
+    def _check_shapes(self, X: BatchLike) -> Batch:
+        return check_shapes(X, self.n_features_in_, self.channel_names_in_)
+
+    def _check_fitted_for(self, X: BatchLike) -> Any:
+        """Check the estimator, and a batch's shapes against those seen in ``fit``, unless lazy."""
+        self._check_fitted()
+        return unless_lazy(self._check_shapes, X)
+
+    def _over_batch(self, method: str, X: BatchLike) -> Any:
+        """Call a method that takes a checked batch, and gives a list or array along it.
+
+        A lazy batch goes to it a portion at a time, and so does any batch under Dask.
+        """
+        clouds = self._check_fitted_for(X)
+        if not needs_portions(clouds, self.n_jobs):
+            return getattr(self, method)(clouds)
+        quiet = copy(self)
+        quiet.verbose = False
+        work = partial(quiet._over_batch, method)
+        return joined(map_portions(work, clouds, self.n_jobs, self._progress_label))
 
     @property
     def _progress_label(self) -> str | None:
@@ -124,7 +149,7 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
         self
         """
         self._check_parameters()
-        return self._fit_width(check_batch(X)[0].shape[1])
+        return self._fit_first(unless_lazy(check_batch, X), X)
 
     def transform(self, X: BatchLike) -> Batch:
         """Transform each cloud by itself.
@@ -138,23 +163,18 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
         array or list
             A 3-D array for a 3-D array, and a list otherwise.
         """
-        clouds = self._check_fitted_for(X)
-        out, step = self._allocate(clouds), self._cloud_step()
-        self._map_clouds(
-            lambda i, cloud, n_threads: step(cloud, np.asarray(out[i]), n_threads), clouds
-        )
-        return out
+        return cast(Batch, self._over_batch("_transform", X))
 
     def fit_transform(self, X: BatchLike, y: Any = None) -> Batch:
         """Do ``fit`` and then ``transform``, reading the values only once."""
         self._check_parameters()
-        clouds = check_shapes(X)
-        return self._fit_width(clouds[0].shape[1]).transform(clouds)
+        clouds = unless_lazy(check_shapes, X)
+        return self._fit_first(clouds, X).transform(clouds)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Any:
         """Name the output's columns. The input's default to x, y, z, channel0, ..."""
         check_is_fitted(self)
-        names = column_names(self.n_features_in_, input_features)
+        names = column_names(self.n_features_in_, input_features, self.channel_names_in_)
         # A descriptor may appear twice in a pipeline, and its columns must still differ.
         new, taken, repeat = self._new_columns(), set(names), 1
         while taken.intersection(new):
@@ -165,6 +185,21 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
     def set_output(self, *, transform: str | None = None) -> Self:
         """Accept a pipeline's choice of container. Clouds always stay NumPy arrays."""
         return self
+
+    def _fit_first(self, clouds: Any, X: BatchLike) -> Self:
+        if isinstance(clouds, LazyClouds):
+            with numbered([0], clouds):
+                clouds = check_shapes(X := [clouds[0]])
+        self._fit_width(clouds[0].shape[1])
+        self.channel_names_in_ = channels_of(X)
+        return self
+
+    def _transform(self, clouds: Batch) -> Batch:
+        out, step = self._allocate(clouds), self._cloud_step()
+        self._map_clouds(
+            lambda i, cloud, n_threads: step(cloud, np.asarray(out[i]), n_threads), clouds
+        )
+        return out
 
     def _fit_width(self, n_columns: int) -> Self:
         self.n_features_in_ = n_columns

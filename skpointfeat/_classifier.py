@@ -10,19 +10,19 @@ from sklearn.utils.metaestimators import available_if
 
 from ._aligner import CanonicalPoseAligner
 from ._base import CloudEstimator
+from ._cluster import kept_local
 from ._elm import ELMDistanceFieldEmbedder
-from ._errors import numbered
 from ._labels import AnyLabelClassifier, as_labels, encode, is_plain
-from ._mapping import chunks_of, fitting_sample, take, with_progress
 from ._normals import check_normals
 from ._parameters import check_estimator, check_integer, check_option, check_seed, draw_seeds
 from ._pooling import PointPooling
+from ._portions import map_portions
 from ._ridge import KernelRidgeClassifier
 from ._sampler import PointSampler
 from ._scaler import PoseScaler
 from ._strays import StrayPointFilter
+from ._streaming import FittingBatch
 from ._typing import Batch, BatchLike, Floats
-from ._validation import check_batch
 
 _RADII = (0.15, 0.5)
 # For each rotation: the poses, and the weight of each way to combine them. A fixed heading
@@ -32,8 +32,6 @@ _POSES: dict[str | None, tuple[str, dict[str, float]]] = {
     "z": ("quarter_turns", {"mean": 1, "std": 1}),
     "any": ("flips", {"mean": 1, "std": 1}),
 }
-# The steps before pooling each copy their input, so they are given this much at a time.
-_POINTS_AT_ONCE = 2**19
 _CLOUD_STEPS, _ROW_STEPS = slice(-2), slice(-2, None)
 
 
@@ -127,18 +125,19 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         self
         """
         self._check_parameters()
-        clouds = check_batch(X)
-        labels = as_labels(y, len(clouds))
+        batch = FittingBatch(X)
+        labels = as_labels(y, len(batch.clouds))
         classes, codes = encode(labels)
         labels = labels if is_plain(labels) else codes
-        pipeline, sample = self._build_pipeline(), fitting_sample(clouds)
-        with numbered(sample):
-            pipeline[_CLOUD_STEPS].fit(take(clouds, sample), labels[sample])
+        pipeline = self._build_pipeline()
+        with batch.numbered(), kept_local():
+            pipeline[_CLOUD_STEPS].fit(batch.sample, labels[batch.indices])
+        pipeline["sample"].channel_names_in_ = batch.channels
         # Step by step, so that the unscaled rows are freed before the head is fitted.
-        rows = pipeline["scale"].fit_transform(self._pooled(pipeline, clouds))
+        rows = pipeline["scale"].fit_transform(self._pooled(pipeline, batch.clouds))
         pipeline["classify"].fit(rows, labels)
         self.pipeline_, self.classes_ = pipeline, classes
-        self.n_features_in_ = clouds[0].shape[1]
+        self.n_features_in_, self.channel_names_in_ = batch.n_columns, batch.channels
         return self
 
     def predict(self, X: BatchLike) -> Any:
@@ -208,13 +207,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         steps = pipeline[_CLOUD_STEPS]
         for _, step in steps.steps:
             step.set_params(n_jobs=self.n_jobs)
-
-        def pool(chunk: range) -> Any:
-            with numbered(chunk):
-                return steps.transform(take(clouds, chunk))
-
-        chunks = chunks_of(clouds, _POINTS_AT_ONCE)
-        return np.vstack(list(with_progress(map(pool, chunks), chunks, self._progress_label)))
+        # Each step before pooling copies its input, so even a batch in memory goes in portions.
+        return np.vstack(map_portions(steps.transform, clouds, self.n_jobs, self._progress_label))
 
     def _ask_head(self, method: str, X: BatchLike) -> Any:
         clouds = self._check_fitted_for(X)

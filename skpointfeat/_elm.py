@@ -8,12 +8,11 @@ from scipy.linalg import block_diag
 from sklearn.utils import check_random_state
 
 from ._ball import ball_points
-from ._base import CloudStep, PointTransformer
+from ._descriptor import Descriptor, Fill, Prepare
 from ._kernels.dual_tree import arranged
-from ._kernels.embedding import as_panels, embed_tiles, tile_edges
+from ._kernels.embedding import as_panels, embed_tile
 from ._kernels.neighbours import neighbour_distances
-from ._kernels.threads import in_parts
-from ._kernels.tree import Tree, build_tree_and_copy, share_with_copies
+from ._kernels.tree import Tree
 from ._parameters import check_backend, check_integer, check_option, check_positive, check_seed
 from ._typing import Floats
 
@@ -21,7 +20,7 @@ _NEGATIVE_SLOPE = {"relu": 0.0, "leaky_relu": 0.01}
 _MOST_SAMPLES, _MOST_UNITS = 16384, 4096
 
 
-class ELMDistanceFieldEmbedder(PointTransformer):
+class ELMDistanceFieldEmbedder(Descriptor):
     """Describe each point by the distance field in a ball around it.
 
     The distance to the cloud is measured at ``m`` fixed places in the ball. An extreme
@@ -159,19 +158,14 @@ class ELMDistanceFieldEmbedder(PointTransformer):
         # A lone point has no size, and the same field at every radius.
         return float(np.clip(radius, 1e-150, 1e150)) if radius else 1.0
 
-    def _cloud_step(self) -> CloudStep:
+    def _preparer(self) -> Prepare:
         samples, order = arranged(self.sample_points_, 1)
-        panels = as_panels(self.projection_[order])
+        panels, k = as_panels(self.projection_[order]), self._n_new_columns()
 
-        def embed(cloud: Floats, out: Floats, n_threads: int) -> None:
-            tree, width = build_tree_and_copy(cloud, out, n_threads), cloud.shape[1]
+        def prepare(tree: Tree, n_threads: int) -> Fill:
             radius = self._radius_of(tree, n_threads)
-            edges = tile_edges(tree, radius)
+            return lambda tile, out, rows, first: embed_tile(
+                tree, tile.start, rows, radius, samples, panels, out, (first, first + k)
+            )
 
-            def embed_part(start: int, stop: int) -> None:
-                embed_tiles(tree, edges[start : stop + 1], radius, samples, panels, out, width)
-
-            in_parts(embed_part, len(edges) - 1, n_threads)
-            share_with_copies(tree, out, width)
-
-        return embed
+        return prepare

@@ -17,7 +17,8 @@ class LazyClouds:
     Parameters
     ----------
     read : callable
-        Takes a source and gives its cloud, the same one every time. It must pickle.
+        Takes a source and gives its cloud as an array, the same one every time. For worker
+        processes, it must pickle.
     sources : sequence
         One entry for each cloud, such as a path. Errors name a cloud by it.
 

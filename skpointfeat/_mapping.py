@@ -1,14 +1,16 @@
 """Running a step over the clouds of a batch."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import cpu_count
 from tqdm.auto import tqdm
 
+from ._cluster import in_dask_task
 from ._errors import numbered
 from ._kernels.threads import each
+from ._lazy import LazyClouds
 from ._typing import Batch
 
 Result = TypeVar("Result")
@@ -20,7 +22,8 @@ _FITTING_POINTS = 2**16
 
 def thread_count(n_jobs: int | None) -> int:
     """Read ``n_jobs`` as scikit-learn does: None is 1, and -1 is every core."""
-    if n_jobs is None:
+    # On a cluster, the other cores have tasks of their own.
+    if n_jobs is None or (n_jobs < 0 and in_dask_task()):
         return 1
     return int(n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1))
 
@@ -32,11 +35,17 @@ def take(clouds: Batch, indices: Sequence[int]) -> Batch:
     return clouds[indices.start : indices.stop] if isinstance(indices, range) else clouds[indices]
 
 
-def fitting_sample(clouds: Batch) -> list[int]:
-    """Choose a seeded sample of whole clouds, small enough to transform at once."""
-    shuffled = np.random.default_rng(0).permutation(len(clouds))
-    held = np.cumsum([len(clouds[index]) for index in shuffled])
-    return sorted(shuffled[: max(np.count_nonzero(held <= _FITTING_POINTS), 1)].tolist())
+def fitting_sample(clouds: Batch | LazyClouds) -> dict[int, Any]:
+    """Give a seeded sample of whole clouds by index, small enough to transform at once."""
+    sample: dict[int, Any] = {}
+    held = 0
+    for index in np.random.default_rng(0).permutation(len(clouds)).tolist():
+        held += len(cloud := clouds[index])
+        if held <= _FITTING_POINTS or not sample:
+            sample[index] = cloud
+        if held >= _FITTING_POINTS:
+            break
+    return dict(sorted(sample.items()))
 
 
 def chunks_of(clouds: Batch, most_points: int) -> list[range]:
@@ -51,15 +60,15 @@ def chunks_of(clouds: Batch, most_points: int) -> list[range]:
 
 
 def with_progress(
-    results: Iterable[Result], chunks: list[range], label: str | None
+    results: Iterable[tuple[int, Result]], total: int, label: str | None, unit: str = "cloud"
 ) -> Iterator[Result]:
-    """Pass on one result for each chunk, under a progress bar if there is a ``label``."""
+    """Pass on results, each paired with the work it stands for. A ``label`` shows a bar."""
     if label is None:
-        yield from results
+        yield from (result for _, result in results)
         return
-    with tqdm(total=sum(map(len, chunks)), desc=label, unit="cloud") as bar:
-        for result, chunk in zip(results, chunks, strict=True):
-            bar.update(len(chunk))
+    with tqdm(total=total, desc=label, unit=unit) as bar:
+        for count, result in results:
+            bar.update(count)
             yield result
 
 
@@ -91,5 +100,6 @@ def map_chunks(
         yield from each(run, small, n_threads)
         yield from (run(chunk, n_threads) for chunk in large)
 
-    done = dict(zip(small + large, with_progress(results(), small + large, label), strict=True))
+    counted = zip(map(len, small + large), results(), strict=True)
+    done = dict(zip(small + large, with_progress(counted, len(clouds), label), strict=True))
     return [done[chunk] for chunk in chunks]

@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._base import CloudStep, PointTransformer
+from ._descriptor import Descriptor, Fill, Prepare
 from ._kernels.cones import cone_shares, lay_out_cones
 from ._kernels.pivots import NO_PIVOT, PIVOT_XY, PIVOT_XYZ
-from ._kernels.threads import in_parts
-from ._kernels.tree import Tree, build_tree_and_copy, share_with_copies
+from ._kernels.tree import Tree
 from ._parameters import (
     as_number_array,
     check_backend,
@@ -21,7 +20,7 @@ from ._parameters import (
     one_or_more,
     require,
 )
-from ._typing import Floats
+from ._typing import Floats, Integers
 
 _PIVOTS = {"xy": PIVOT_XY, "xyz": PIVOT_XYZ, None: NO_PIVOT}
 _SPHERE_SIZES = (12, 42, 162)
@@ -45,7 +44,7 @@ def _icosphere(count: int) -> Floats:
     return vertices
 
 
-class ConeODFTransformer(PointTransformer):
+class ConeODFTransformer(Descriptor):
     """Describe each point by the directions in which its neighbours lie.
 
     For each direction, half-angle and neighbour rank, one column is appended: the share of
@@ -151,28 +150,20 @@ class ConeODFTransformer(PointTransformer):
         )
         return [f"odf_d{direction}_a{angle:g}_n{rank}" for direction, angle, rank in cones]
 
-    def _counter(self) -> Callable[[Tree, Floats, int, int], None]:
-        """Give ``count(tree, out, first_column, n_threads)``, for as many rows as ``out`` has."""
+    def _counter(self) -> Callable[[Tree, Integers, Floats, Integers, int], None]:
+        """Give ``count(tree, positions, out, rows, first_column)``."""
         cones = lay_out_cones(
             self.directions_,
             np.array(self._angles(), float),
             np.array(neighbour_ranks(self.n_neighbors)),
         )
         pivot = _PIVOTS[self.pivot]
+        return lambda tree, positions, *target: cone_shares(tree, positions, cones, pivot, *target)
 
-        def count(tree: Tree, out: Floats, first_column: int, n_threads: int) -> None:
-            positions = np.flatnonzero(tree.row < len(out))
-
-            def count_part(start: int, stop: int) -> None:
-                cone_shares(tree, positions[start:stop], cones, pivot, out, first_column)
-
-            in_parts(count_part, len(positions), n_threads)
-            share_with_copies(tree, out, first_column)
-
-        return count
-
-    def _cloud_step(self) -> CloudStep:
+    def _preparer(self) -> Prepare:
         count = self._counter()
-        return lambda cloud, out, n_threads: count(
-            build_tree_and_copy(cloud, out, n_threads), out, cloud.shape[1], n_threads
-        )
+
+        def prepare(tree: Tree, n_threads: int) -> Fill:
+            return lambda tile, *target: count(tree, np.arange(tile.start, tile.stop), *target)
+
+        return prepare

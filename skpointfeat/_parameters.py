@@ -51,6 +51,18 @@ def check_option(name: str, value: Any, options: Collection[str | None]) -> None
     require(is_among(value, options), name, value, f"one of {list(options)}")
 
 
+def check_n_jobs(value: Any) -> None:
+    """Require a number of threads, as scikit-learn counts them."""
+    valid = value is None or (is_integer(value) and value != 0)
+    require(valid, "n_jobs", value, "None or an integer other than 0")
+
+
+def check_verbose(value: Any) -> None:
+    """Require a flag or a level."""
+    valid = isinstance(value, bool | np.bool_) or is_integer(value, 0)
+    require(valid, "verbose", value, "True, False or a non-negative integer")
+
+
 def check_seed(value: Any) -> None:
     """Require what scikit-learn accepts as ``random_state``."""
     valid = value is None or isinstance(value, np.random.RandomState) or is_integer(value, 0)

@@ -16,11 +16,10 @@ from ._mapping import map_chunks, take
 from ._normals import check_normals, refuse_undeclared_normals
 from ._parameters import check_estimator, some_of
 from ._poses import pose_matrices
-from ._streaming import feature_stream, fit_features
+from ._streaming import FittingBatch, feature_stream, fit_features
 from ._typing import Batch, BatchLike, Floats
 from ._validation import (
     as_floats,
-    check_batch,
     check_fits_in_memory,
     check_values,
     column_names,
@@ -125,10 +124,11 @@ class PointPooling(CloudTransformer):
         self
         """
         self._check_parameters()
-        clouds = check_batch(X)
-        check_normals(self.normals, clouds[0].shape[1])
-        self.features_, self.n_point_features_ = fit_features(self.features, clouds, y)
-        self.poses_, self.n_features_in_ = pose_matrices(self.poses), clouds[0].shape[1]
+        batch = FittingBatch(X)
+        check_normals(self.normals, batch.n_columns)
+        self.features_, self.n_point_features_ = fit_features(self.features, batch, y)
+        self.poses_ = pose_matrices(self.poses)
+        self.n_features_in_, self.channel_names_in_ = batch.n_columns, batch.channels
         return self
 
     def transform(self, X: BatchLike) -> Floats:
@@ -143,7 +143,9 @@ class PointPooling(CloudTransformer):
         ndarray of shape (n_clouds, n_features)
             Float32 if every cloud is.
         """
-        clouds = self._check_fitted_for(X)
+        return np.asarray(self._over_batch("_transform", X))
+
+    def _transform(self, clouds: Batch) -> Floats:
         regions = [REGIONS.index(name) for name in self._regions()]
         statistics = [STATISTICS.index(name) for name in self._statistics()]
         across = self._pose_statistics()
@@ -169,7 +171,7 @@ class PointPooling(CloudTransformer):
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Any:
         """Name the output's columns, such as ``top_max_elm3`` or ``posestd_all_mean_x``."""
         check_is_fitted(self)
-        columns = column_names(self.n_features_in_, input_features)
+        columns = column_names(self.n_features_in_, input_features, self.channel_names_in_)
         if self.features_ is not None:
             try:
                 columns = self.features_.get_feature_names_out(columns)

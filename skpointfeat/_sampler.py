@@ -1,6 +1,6 @@
 """A chosen number of points from each cloud."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -79,7 +79,9 @@ class PointSampler(PointTransformer):
         array or list
             Ascending row numbers for each cloud: a 2-D array for a 3-D array.
         """
-        clouds = self._check_fitted_for(X)
+        return cast(Batch, self._over_batch("_sample_indices", X))
+
+    def _sample_indices(self, clouds: Batch) -> Batch:
         rows = self._map_clouds(lambda _, cloud, n_threads: self._rows(cloud, n_threads), clouds)
         return np.stack(rows) if isinstance(clouds, np.ndarray) else rows
 

@@ -1,6 +1,7 @@
 """Running a fitted ``features`` on a few clouds, in each of some poses."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from ._cluster import kept_local
 from ._elm import ELMDistanceFieldEmbedder
 from ._errors import CloudError, numbered
+from ._lazy import LazyClouds
 from ._mapping import fitting_sample, take
 from ._poses import in_pose
-from ._typing import Batch, Floats
-from ._validation import check_batch
+from ._typing import Batch, BatchLike, Floats
+from ._validation import channels_of, check_batch, unless_lazy
 
 #: Takes clouds, and gives a batch of them with their features for each pose.
 Stream = Callable[[Batch], Iterable[Iterable[Floats]]]
@@ -22,24 +25,44 @@ Stream = Callable[[Batch], Iterable[Iterable[Floats]]]
 _MOST_SHARED_WEIGHTS = 2**15
 
 
-def fit_features(features: Any, clouds: Batch, y: Any) -> tuple[Any, int]:
-    """Fit a clone of ``features`` on a sample of the clouds; give it and its output's width."""
+class FittingBatch:
+    """A checked batch, and a seeded sample of its clouds. Of a lazy batch, no more is read."""
+
+    def __init__(self, X: BatchLike) -> None:
+        self.clouds = unless_lazy(check_batch, X)
+        sample = fitting_sample(self.clouds)
+        self.indices = list(sample)
+        if isinstance(X, LazyClouds):
+            self.channels = channels_of(list(sample.values()))
+            with self.numbered():
+                self.sample = check_batch(list(sample.values()))
+        else:
+            self.channels, self.sample = channels_of(X), take(self.clouds, self.indices)
+        self.n_columns: int = self.sample[0].shape[1]
+
+    def numbered(self) -> AbstractContextManager[None]:
+        """Name the sample's clouds by their place in the batch."""
+        return numbered(self.indices, self.clouds)
+
+
+def fit_features(features: Any, batch: FittingBatch, y: Any) -> tuple[Any, int]:
+    """Fit a clone of ``features`` on the batch's sample; give it and its output's width."""
     if features is None:
-        return None, clouds[0].shape[1]
-    if y is not None and len(y) != len(clouds):
-        raise ValueError(f"y has {len(y)} entries for {len(clouds)} clouds.")
-    sample = fitting_sample(clouds)
-    labels = None if y is None else _safe_indexing(y, sample)
-    with numbered(sample):
-        fitted = clone(features).fit(take(clouds, sample), labels)
-    smallest = [min(sample, key=lambda index: len(clouds[index]))]
-    with numbered(smallest):
-        return fitted, describe(fitted, take(clouds, smallest), None)[0].shape[1]
+        return None, batch.n_columns
+    if y is not None and len(y) != len(batch.clouds):
+        raise ValueError(f"y has {len(y)} entries for {len(batch.clouds)} clouds.")
+    labels = None if y is None else _safe_indexing(y, batch.indices)
+    smallest = [int(np.argmin([len(cloud) for cloud in batch.sample]))]
+    with batch.numbered(), kept_local():
+        fitted = clone(features).fit(batch.sample, labels)
+        with numbered(smallest):
+            return fitted, describe(fitted, take(batch.sample, smallest), None)[0].shape[1]
 
 
 def describe(features: Any, clouds: Batch, n_columns: int | None) -> Batch:
     """Transform clouds, and check that clouds of the right width come out."""
-    described = features.transform(clouds)
+    with kept_local():
+        described = features.transform(clouds)
     if len(described) != len(clouds) or np.ndim(described[0]) != 2:
         raise ValueError(
             "features must give one (n_points, 3 + channels) array for each cloud. "
@@ -93,7 +116,7 @@ def _shared_search_stream(
     def stream(clouds: Batch) -> Iterable[Iterable[Floats]]:
         given = clouds
         for embedder in widened:
-            clouds = embedder.transform(clouds)
+            clouds = embedder._transform(clouds)
         for pose, own in zip(poses, columns, strict=True):
             yield (
                 np.hstack([in_pose(cloud, pose, normals), *(wide[:, part] for part in own)])

@@ -1,14 +1,13 @@
 """Type aliases shared by the whole package."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[Any]
 Integers: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[Any]
-#: What users pass as ``X``.
-BatchLike: TypeAlias = NDArray[Any] | Sequence[ArrayLike]
+#: What users pass as ``X``: an array, a tensor, a lazy batch, or any sequence of clouds.
+BatchLike: TypeAlias = Any
 #: A 3-D array, or a list of 2-D ones.
 Batch: TypeAlias = NDArray[Any] | list[NDArray[Any]]

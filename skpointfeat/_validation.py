@@ -1,12 +1,14 @@
 """Checks on batches of clouds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import psutil
 
-from ._errors import CloudError, OutputTooLargeError
+from ._containers import channel_names, from_tensor, unwrap
+from ._errors import CloudError, OutputTooLargeError, naming_sources
+from ._lazy import LazyClouds
 from ._typing import Batch, BatchLike, Floats
 
 #: What pooled rows may be. Anything else is converted to the first.
@@ -49,7 +51,8 @@ def as_floats(cloud: Floats) -> Floats:
     return np.asarray(cloud, float_type(cloud))
 
 
-def _as_cloud(item: Any, index: int) -> Floats:
+def _as_cloud(item: Any, index: int, channels: Sequence[str] | None = None) -> Floats:
+    item = unwrap(item, index, channels)
     if np.ma.is_masked(item):
         raise CloudError("has masked values. Drop those points or fill them in.", index)
     try:
@@ -112,24 +115,44 @@ def _check_columns(clouds: Batch, n_columns: int | None) -> None:
             )
 
 
-def check_shapes(X: BatchLike, n_columns: int | None = None) -> Batch:
-    """Give ``X`` as a 3-D array or a list of 2-D ones, without reading or copying values."""
+def _check_container(X: Any) -> None:
+    """Require a sequence of at least one cloud, without looking at any."""
     if not (hasattr(X, "__len__") and hasattr(X, "__getitem__")) or isinstance(X, str | dict):
         raise ValueError(
             f"X must be a 3-D array or a sequence of clouds, not {type(X).__name__}. "
             "Collect the clouds in a list."
         )
-    if getattr(X, "ndim", 1) == 2:
+    if len(getattr(X, "shape", ())) == 2:
         raise ValueError(_LONE_CLOUD)
     if len(X) == 0:
         raise ValueError("X holds no clouds. Pass at least one.")
+
+
+def channels_of(X: BatchLike) -> list[str] | None:
+    """Give the channels' names, if the first cloud is a table with x, y and z columns."""
+    return channel_names(next(iter(X)))
+
+
+def check_shapes(
+    X: BatchLike, n_columns: int | None = None, channels: Sequence[str] | None = None
+) -> Batch:
+    """Give ``X`` as a 3-D array or a list of 2-D ones, without reading or copying values.
+
+    Tables' channels are put in the order of ``channels``, or else of the first table. A lazy
+    batch is read whole.
+    """
+    X = from_tensor(X)
+    _check_container(X)
     if isinstance(X, np.ndarray) and X.ndim == 3:
         _check_columns([_as_cloud(X[0], 0)], n_columns)
         if X.dtype != object and not np.ma.isMaskedArray(X):
             return X
         return np.stack([_as_cloud(item, index) for index, item in enumerate(X)])
-    clouds = [_as_cloud(item, index) for index, item in enumerate(X)]
-    _check_columns(clouds, n_columns)
+    items = list(X)
+    channels = channels_of(items) if channels is None else channels
+    with naming_sources(X):
+        clouds = [_as_cloud(item, index, channels) for index, item in enumerate(items)]
+        _check_columns(clouds, n_columns)
     return clouds
 
 
@@ -146,12 +169,23 @@ def check_values(cloud: Floats, index: int = 0) -> None:
         )
 
 
-def check_batch(X: BatchLike, n_columns: int | None = None) -> Batch:
+def check_batch(
+    X: BatchLike, n_columns: int | None = None, channels: Sequence[str] | None = None
+) -> Batch:
     """Check both the shapes and the values of a batch."""
-    clouds = check_shapes(X, n_columns)
-    for index, cloud in enumerate(clouds):
-        check_values(cloud, index)
+    clouds = check_shapes(X, n_columns, channels)
+    with naming_sources(X):
+        for index, cloud in enumerate(clouds):
+            check_values(cloud, index)
     return clouds
+
+
+def unless_lazy(check: Callable[[BatchLike], Batch], X: BatchLike) -> Any:
+    """Give ``check(X)``, or a lazy batch unread: its clouds are checked as they are used."""
+    if not isinstance(X, LazyClouds):
+        return check(X)
+    _check_container(X)
+    return X
 
 
 def check_fits_in_memory(n_bytes: int, cure: str) -> None:
@@ -163,10 +197,12 @@ def check_fits_in_memory(n_bytes: int, cure: str) -> None:
         )
 
 
-def column_names(n_columns: int, given: Sequence[str] | None = None) -> list[str]:
-    """Name the columns of a cloud."""
+def column_names(
+    n_columns: int, given: Sequence[str] | None = None, channels: Sequence[str] | None = None
+) -> list[str]:
+    """Name the columns of a cloud: as ``given``, or else x, y, z and the ``channels``."""
     if given is None:
-        return ["x", "y", "z", *(f"channel{i}" for i in range(n_columns - 3))]
+        return ["x", "y", "z", *(channels or (f"channel{i}" for i in range(n_columns - 3)))]
     if len(given) != n_columns:
         raise ValueError(
             f"input_features should have length equal to the {n_columns} columns seen in fit, "

@@ -14,7 +14,6 @@ from ._categories import categories_in, parts_seen
 from ._overlap import mean_iou, overlap
 from ._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points, marks_of
 from ._typing import BatchLike, Floats
-from ._validation import check_shapes
 
 __all__ = [
     "class_miou",
@@ -117,16 +116,17 @@ def _segmenter_and_input(estimator: Any, X: BatchLike) -> tuple[Any, Any]:
 
 
 def _score(metric: Callable[..., float], segmenter: Any, X: Any, y: Any, **options: Any) -> float:
-    truth = as_point_labels(y, [len(cloud) for cloud in check_shapes(X)])
+    predicted = segmenter.predict(X)
+    truth = as_point_labels(y, [len(labels) for labels in predicted])
     ignore_label = getattr(segmenter, "ignore_label", -1)
-    return metric(truth, segmenter.predict(X), ignore_label=ignore_label, **options)
+    return metric(truth, predicted, ignore_label=ignore_label, **options)
 
 
 def _score_parts(metric: Callable[..., float], segmenter: Any, X: Any, y: Any) -> float:
     column = getattr(segmenter, "category_column_", None)
     if column is None:
         return _score(metric, segmenter, X, y, categories=None)
-    categories = categories_in(check_shapes(X, segmenter.n_features_in_), column)
+    categories = categories_in(segmenter._check_shapes(X), column)
     return _score(metric, segmenter, X, y, categories=categories, parts=segmenter.parts_)
 
 

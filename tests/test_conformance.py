@@ -21,6 +21,7 @@ import skpointfeat
 from skpointfeat import (
     CanonicalPoseAligner,
     ConeODFTransformer,
+    CovarianceFeatures,
     ELMDistanceFieldEmbedder,
     PointCloudClassifier,
     PointPooling,
@@ -34,6 +35,7 @@ CASES = [
     (CanonicalPoseAligner(), {"up_axis": "z"}),
     (ELMDistanceFieldEmbedder(), {"k": 8}),
     (ConeODFTransformer(directions=12), {"n_neighbors": (4, 9)}),
+    (CovarianceFeatures(), {"n_neighbors": (5, 9)}),
     (PointSampler(n_points=50), {"method": "voxel"}),
     (StrayPointFilter(), {"threshold": 1}),
     (PointPooling(), {"regions": "all"}),
@@ -80,7 +82,11 @@ def as_model(estimator, **options):
 
 def test_every_public_estimator_is_covered(case):
     public = [getattr(skpointfeat, name) for name in skpointfeat.__all__]
-    on_clouds = {kind for kind in public if get_tags(kind()).input_tags.three_d_array}
+    on_clouds = {
+        kind
+        for kind in public
+        if hasattr(kind, "fit") and get_tags(kind()).input_tags.three_d_array
+    }
     assert on_clouds == {type(estimator) for estimator, _ in CASES}
 
 

@@ -13,9 +13,9 @@ from torch.testing import assert_close
 
 from skpointfeat import ConeODFTransformer
 from skpointfeat._kernels.graph import neighbour_graph
-from skpointfeat._kernels.tree import build_tree
 from skpointfeat.datasets import make_shapes
 from skpointfeat.nn import ODFNet, PointLoss, PointMLP, SegmentationODFNet, SegmentationPointMLP
+from skpointfeat.nn._inputs import Inputs
 from skpointfeat.nn._layers import GlobalPool, Norm
 from skpointfeat.nn._odfnet_encoder import EdgeBlock
 from skpointfeat.nn._optimizer import Muon
@@ -149,7 +149,8 @@ def test_graphs_and_cones_for_the_first_rows_of_awkward_clouds(name):
     distances = cdist(cloud, cloud)
     eighth = np.sort(np.where(distances > 0, distances, np.inf))[:, :8].max(axis=1, keepdims=True)
     assert (np.take_along_axis(distances, neighbour_graph(cloud, 8), 1) <= eighth + 1e-9).all()
-    odf, first = ConeODFTransformer(), np.full((len(cloud) // 2 + 1, 336), np.nan, np.float32)
-    expected = odf.fit_transform([cloud])[0][: len(first), 3:]
-    odf._counter()(build_tree(cloud), first, 0, 1)
-    assert_allclose(first, expected, atol=1e-6)
+    odf, n_rows = ConeODFTransformer(), len(cloud) // 2 + 1
+    expected = odf.fit_transform([cloud])[0][:n_rows, 3:]
+    inputs = Inputs("z", None, 3, False, False, None, False, odf=odf)
+    inputs.learn_scales([cloud])
+    assert_allclose(inputs.tables([cloud], [n_rows])[0][:, 3:], expected, atol=1e-6)

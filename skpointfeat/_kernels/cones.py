@@ -132,15 +132,21 @@ def _count(table: Floats, fixed: int, units: Floats, ends: Integers, counts: Flo
 
 @kernel
 def cone_shares(
-    tree: Tree, positions: Integers, cones: Cones, pivot: int, out: Floats, first_column: int
+    tree: Tree,
+    positions: Integers,
+    cones: Cones,
+    pivot: int,
+    out: Floats,
+    rows: Integers,
+    first_column: int,
 ) -> None:
-    """Write the shares for some positions to ``out[row, first_column:]``."""
+    """Write the shares for some positions to ``out[rows]``, from ``first_column`` on."""
     table, ranks, source = cones
     n_scales, width = len(ranks), table.shape[1]
     hood = new_neighbourhood(tree.size, n_scales)
     units, ends = np.empty((tree.size, 5), np.float32), np.empty(n_scales, np.int64)
     counts, shares = np.empty((n_scales, width), np.float32), np.empty(n_scales * width)
-    for point in positions:
+    for place, point in enumerate(positions):
         count = find_neighbours(tree, point, ranks, hood)
         fixed = _unit_offsets(tree, point, count, pivot, hood, units, ends)
         _count(table, fixed, units, ends, counts)
@@ -151,6 +157,6 @@ def cone_shares(
                 i += 1
             for cone in range(width):
                 shares[np.uint64(scale * width + cone)] = counts[scale, cone] / max(included, 1.0)
-        row = np.uint64(tree.row[point])
+        row = np.uint64(rows[place])
         for column in range(len(source)):
             out[row, np.uint64(first_column + column)] = shares[source[column]]

@@ -7,13 +7,11 @@ from .dual_tree import Hierarchy, hierarchy, walk_distances
 from .grid import build_grid, grid_distances
 from .jit import inner, kernel
 from .simd import LANES, WIDE_LANES, aligned_floats, fma, load_wide, store
-from .tree import MAX_DEPTH, Tree, bounds, left_share, padded, position_buffer, within
+from .tiles import cut_run
+from .tree import Tree, bounds, padded, position_buffer, within
 
-# Tiles work in float32 about their own middle, which is exact enough up to this many radii.
-_TILE_SIDE = 32.0
-_TILE_POINTS = 4096
-# Every tile may start from the whole cloud, so tiles grow with it to keep the total linear.
-_TILES = 64
+# Patches work in float32 about their own middle, which is exact enough up to this many radii.
+_PATCH_SIDE = 32.0
 
 
 def as_panels(projection: Floats) -> Floats:
@@ -24,30 +22,6 @@ def as_panels(projection: Floats) -> Floats:
     panels = aligned_floats(wide.size)
     panels[:] = wide.reshape(m, -1, WIDE_LANES).swapaxes(0, 1).ravel()
     return panels.reshape(-1, m * WIDE_LANES)
-
-
-@kernel
-def tile_edges(tree: Tree, radius: float) -> Integers:
-    """Cut the tree's order into runs that are small in both count and extent."""
-    most = max(_TILE_POINTS, tree.size // _TILES)
-    edges = np.empty(tree.size + 1, np.int64)
-    ends = np.empty(MAX_DEPTH, np.int64)
-    edges[0], ends[0] = 0, tree.size
-    tiles = depth = 0
-    while depth >= 0:
-        start, stop = edges[tiles], ends[depth]
-        small = stop - start <= most
-        for axis in range(3):
-            if small:
-                low, high = bounds(tree.xyz, axis, start, stop)
-                small = high - low <= _TILE_SIDE * radius
-        if small:
-            tiles, depth = tiles + 1, depth - 1
-            edges[tiles] = stop
-        else:
-            depth += 1
-            ends[depth] = start + left_share(stop - start)
-    return edges[: tiles + 1]
 
 
 @inner
@@ -74,10 +48,10 @@ def _project(field: Floats, panels: Floats, beta: Floats) -> None:
 
 
 @kernel
-def _tile_points(
+def _patch_points(
     tree: Tree, start: int, stop: int, radius: float, found: Integers
 ) -> tuple[Floats, Floats]:
-    """Give a tile's points, and all that are near it, in radii from its middle."""
+    """Give a patch's points, and all that are near it, in radii from its middle."""
     middle, half = np.empty(3), np.empty(3)
     for axis in range(3):
         low, high = bounds(tree.xyz, axis, start, stop)
@@ -104,21 +78,23 @@ def _tile_points(
 
 
 @kernel
-def embed_tiles(
+def embed_tile(
     tree: Tree,
-    edges: Integers,
+    tile_start: int,
+    rows: Integers,
     radius: float,
     samples: Hierarchy,
     panels: Floats,
     out: Floats,
-    first_column: int,
+    columns: tuple[int, int],
 ) -> None:
-    """Write the weights of the points in some tiles to ``out[row, first_column:]``."""
+    """Write the weights of a tile's points to a range of ``columns`` in ``out[rows]``."""
+    edges = cut_run(tree.xyz, tile_start, tile_start + len(rows), len(rows), _PATCH_SIDE * radius)
     m, found = samples.xyz.shape[1], position_buffer(tree.size)
     beta = np.empty((LANES, len(panels) * WIDE_LANES), np.float32)
-    for tile in range(len(edges) - 1):
-        start, stop = edges[tile], edges[tile + 1]
-        centres, points = _tile_points(tree, start, stop, radius, found)
+    for patch in range(len(edges) - 1):
+        start, stop = edges[patch], edges[patch + 1]
+        centres, points = _patch_points(tree, start, stop, radius, found)
         grid = build_grid(centres, m, points)
         if grid.complete:
             field = np.empty((1, m * LANES), np.float32)
@@ -130,6 +106,6 @@ def embed_tiles(
             _project(field[0 if grid.complete else leaf], panels, beta)
             first = start + leaf * LANES
             for i in range(min(LANES, stop - first)):
-                target = out[tree.row[first + i], first_column:]
+                target = out[rows[first + i - tile_start], columns[0] : columns[1]]
                 for column in range(len(target)):
                     target[column] = beta[i, column]

@@ -11,13 +11,17 @@ import numpy as np
 from .._typing import Floats, Integers
 from .jit import inner, kernel
 from .local import tie_tolerance
-from .simd import LANES, greatest, load, repeat, store, where
+from .selection import spread_evenly
+from .simd import LANES, greatest, least, load, maximum, minimum, repeat, store, total, where
 from .threads import in_parts
 from .tree import Tree, padded, position_buffer, share_with_copies, within
 
 # Each search starts a little beyond the last point's reach, so that one is usually enough.
 _HEADROOM = 1.25
 _LEAST_REACH = 1e-290
+# Counting is quadratic, and gives every rank at once.
+_QUICK_TO_COUNT = 32
+_TYPICAL_SAMPLE = 127
 
 
 class Neighbourhood(NamedTuple):
@@ -56,10 +60,21 @@ def noise_at(tree: Tree, at: int) -> float:
 
 
 @inner
-def _gather(tree: Tree, at: int, reach: float, most: int, hood: Neighbourhood) -> tuple[int, float]:
-    """Collect the points within ``reach``, unless over ``most``; give count and copies."""
+def widened(tree: Tree, distance: float, noise: float) -> float:
+    """Give the squared distance up to which points tie with ``distance``."""
+    return (distance + tie_tolerance(distance, noise + tree.eps * distance)) ** 2
+
+
+@inner
+def gather(
+    tree: Tree, place: tuple[float, ...], skip: float, reach: float, most: int, hood: Neighbourhood
+) -> tuple[int, float]:
+    """Collect the points within ``reach``, unless over ``most``; give count and copies.
+
+    Those within ``skip`` get no weight. Both distances are squared.
+    """
     xyz, near = tree.xyz, hood.near
-    x, y, z = xyz[0, at], xyz[1, at], xyz[2, at]
+    x, y, z = place
     count = within(tree, x, y, z, reach, most, hood.found)
     copies = 0.0
     if count <= most:
@@ -67,7 +82,7 @@ def _gather(tree: Tree, at: int, reach: float, most: int, hood: Neighbourhood) -
             other = np.uint64(hood.found[i])
             dx, dy, dz = xyz[0, other] - x, xyz[1, other] - y, xyz[2, other] - z
             squared = dx * dx + dy * dy + dz * dz
-            weight = tree.weight[other] * (squared > 0)
+            weight = tree.weight[other] * (squared > skip)
             near[0, i], near[1, i], near[2, i] = dx, dy, dz
             near[SQUARED, i], near[WEIGHT, i] = squared, weight
             copies += weight
@@ -90,13 +105,38 @@ def _rank(near: Floats, count: int, ranks: Floats, ranked: Floats) -> None:
 
 
 @inner
+def _close_in(near: Floats, count: int, rank: float, copies: float, reach: float) -> float:
+    """Find the squared distance at one rank, by interpolating between points on either side."""
+    low, high, below, up_to, turn = 0.0, reach, 0.0, copies, 0
+    rank = min(rank, copies)
+    while low < high:
+        turn += 1
+        share = (rank - 0.5 - below) / (up_to - below) if turn % 4 else 0.5
+        guess = low + (high - low) * share
+        guess = guess if guess < high else low
+        weights, last, following = repeat(0.0), repeat(0.0), repeat(np.inf)
+        for at in range(0, count, LANES):
+            squared = load(near, (SQUARED, at))
+            closer = squared <= guess
+            weights = where(closer, weights + load(near, (WEIGHT, at)), weights)
+            last = where(closer, maximum(last, squared), last)
+            following = where(closer, following, minimum(following, squared))
+        if total(weights) >= rank:
+            high, up_to = greatest(last), total(weights)
+        else:
+            low, below = least(following), total(weights)
+    return min(low, high)
+
+
+@inner
 def find_neighbours(tree: Tree, at: int, ranks: Floats, hood: Neighbourhood) -> int:
     """Fill ``hood`` for one position and ascending ``ranks``; give how many points it holds."""
     most = 2 * int(min(ranks[-1], tree.size)) + LANES
     reach, step = max(hood.next_reach[0], _LEAST_REACH), 1.5
     too_short, too_long = 0.0, np.inf
+    place = tree.xyz[0, at], tree.xyz[1, at], tree.xyz[2, at]
     while True:
-        count, copies = _gather(tree, at, reach, most, hood)
+        count, copies = gather(tree, place, 0.0, reach, most, hood)
         if count > most:
             too_long = reach
         elif copies >= ranks[-1] or count == tree.size:
@@ -107,7 +147,7 @@ def find_neighbours(tree: Tree, at: int, ranks: Floats, hood: Neighbourhood) -> 
         if too_long <= max(too_short * (1 + 2.0**-40), _LEAST_REACH):
             # A crowd ties at too_long, and supplies the ranks that nearer points do not.
             reach = too_short
-            count, copies = _gather(tree, at, reach, tree.size, hood)
+            count, copies = gather(tree, place, 0.0, reach, tree.size, hood)
             break
         if too_long == np.inf:
             reach = too_short * step
@@ -117,33 +157,48 @@ def find_neighbours(tree: Tree, at: int, ranks: Floats, hood: Neighbourhood) -> 
             reach = np.sqrt(too_short) * np.sqrt(too_long)
         step = min(step * step, 1e8)
 
-    _rank(hood.near, count, ranks, hood.limit)
+    if count <= _QUICK_TO_COUNT * (len(ranks) + 1):
+        _rank(hood.near, count, ranks, hood.limit)
+    else:
+        for scale in range(len(ranks)):
+            hood.limit[scale] = _close_in(hood.near, count, ranks[scale], copies, 2 * reach)
     noise = noise_at(tree, at)
     for scale in range(len(ranks)):
         distance = np.sqrt(
             hood.limit[scale] if ranks[scale] <= copies else max(hood.limit[scale], too_long)
         )
         hood.distance[scale] = distance
-        hood.limit[scale] = (distance + tie_tolerance(distance, noise + tree.eps * distance)) ** 2
+        hood.limit[scale] = widened(tree, distance, noise)
     hood.next_reach[0] = _HEADROOM * hood.limit[-1]
     if hood.limit[-1] > reach:
-        count = _gather(tree, at, hood.limit[-1], tree.size, hood)[0]
+        count = gather(tree, place, 0.0, hood.limit[-1], tree.size, hood)[0]
     return count
 
 
 @kernel
-def _distances(tree: Tree, start: int, stop: int, ranks: Floats, out: Floats) -> None:
-    """Write the distance to each ranked neighbour to ``out[row]``, for some positions."""
-    hood = new_neighbourhood(tree.size, len(ranks))
-    for at in range(start, stop):
+def _distances(tree: Tree, positions: Integers, ranks: Floats) -> Floats:
+    hood, out = new_neighbourhood(tree.size, len(ranks)), np.empty((len(positions), len(ranks)))
+    for i, at in enumerate(positions):
         find_neighbours(tree, at, ranks, hood)
         for scale in range(len(ranks)):
-            out[tree.row[at], scale] = hood.distance[scale]
+            out[i, scale] = hood.distance[scale]
+    return out
 
 
 def neighbour_distances(tree: Tree, ranks: Sequence[int], n_threads: int = 1) -> Floats:
     """Give each row's distance to its neighbours of the given ascending ranks."""
     out, wanted = np.empty((len(tree.first_copy), len(ranks))), np.array(ranks, np.float64)
-    in_parts(lambda start, stop: _distances(tree, start, stop, wanted, out), tree.size, n_threads)
+
+    def measure(start: int, stop: int) -> None:
+        out[tree.row[start:stop]] = _distances(tree, np.arange(start, stop), wanted)
+
+    in_parts(measure, tree.size, n_threads)
     share_with_copies(tree, out)
     return out
+
+
+def typical_distance(tree: Tree, rank: int) -> float:
+    """Give the median distance to a ranked neighbour, over a sample that no pose changes."""
+    from_centroid = sum(np.square(tree.xyz[a, : tree.size] - tree.centroid[a]) for a in range(3))
+    sample = np.argsort(from_centroid)[spread_evenly(min(tree.size, _TYPICAL_SAMPLE), tree.size)]
+    return float(np.median(_distances(tree, sample, np.array([rank], np.float64))))

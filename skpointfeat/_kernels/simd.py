@@ -33,6 +33,11 @@ _SET_LANES_FIRST = np.argsort(
 ).astype(np.uint8)
 
 
+def whole_vectors(count: int) -> int:
+    """Round up to a multiple of ``LANES``."""
+    return (count + LANES - 1) // LANES * LANES
+
+
 @kernel
 def aligned_floats(count: int) -> Floats:
     """Allocate float32 values on a cache line, so that no vector straddles two."""

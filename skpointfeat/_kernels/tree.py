@@ -12,9 +12,9 @@ import numpy as np
 
 from .._typing import Floats, Integers
 from .jit import inner, kernel
-from .local import localise, mean_and_radius
+from .local import Local, localise, mean_and_radius
 from .selection import select
-from .simd import LANES, append_positions, bits, first_bit, fma, load, maximum
+from .simd import LANES, append_positions, bits, first_bit, fma, load, maximum, whole_vectors
 from .threads import each
 
 # Splitting planes lean a little, and axes weigh a little differently, so that points on a
@@ -47,10 +47,7 @@ class Tree(NamedTuple):
     offset: float
 
 
-@inner
-def padded(count: int) -> int:
-    """Round up to whole vectors."""
-    return (count + LANES - 1) // LANES * LANES
+padded = inner(whole_vectors)
 
 
 @kernel
@@ -215,7 +212,12 @@ def _arrange_in_threads(xyz: Floats, row: Integers, start: int, stop: int, n_thr
 
 def build_tree(cloud: Floats, n_threads: int = 1) -> Tree:
     """Index the coordinates of a cloud."""
-    points, _, eps, offset = localise(cloud)
+    return index_points(localise(cloud), n_threads)
+
+
+def index_points(local: Local, n_threads: int) -> Tree:
+    """Index coordinates that are already local."""
+    points, _, eps, offset = local
     first_copy = first_copies(points)
     xyz, row = _distinct(points, first_copy)
     _arrange_in_threads(xyz, row, 0, len(row), n_threads)

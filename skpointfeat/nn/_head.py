@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from skorch.history import History
 
-from .._errors import numbered
+from .._errors import naming_sources, numbered
 from .._mapping import fitting_sample, thread_count
 from .._normals import check_normals, refuse_undeclared_normals
 from .._parameters import draw_seeds, is_among, require
 from .._typing import Batch, BatchLike, Floats, Integers
-from .._validation import check_shapes
+from .._validation import channels_of, check_shapes
 from ._augmentation import draw_matrix, headings_vary
 from ._batches import Batches, Store
 from ._inputs import Inputs
@@ -48,7 +48,10 @@ class Head(Settings):
         require(valid, "device", self.device, "a torch device that is present, such as 'cpu'")
         # Work on a copy, so that a failed fit leaves no mixture of two models.
         fitted = type(self)(**self.get_params(deep=False))
-        fitted._fit(check_shapes(X), y)
+        clouds = check_shapes(X)
+        fitted.channel_names_in_ = channels_of(X)
+        with naming_sources(X):
+            fitted._fit(clouds, y)
         self.__dict__.update(fitted.__dict__)
         return self
 
@@ -170,10 +173,11 @@ class Head(Settings):
         return self._map_clouds(pieces_of, clouds, quiet=True)
 
     def _voter(self, X: BatchLike) -> Voter:
-        clouds = self._check_fitted_for(X)
+        clouds = self._check_shapes(self._check_fitted_for(X))
         # A model that was trained on a GPU still predicts where there is none.
         self.net_.device = self.device if is_available(self.device) else "cpu"
-        pieces = self._cut(clouds, self.inputs_["up_axis"])
+        with naming_sources(X):
+            pieces = self._cut(clouds, self.inputs_["up_axis"])
         return Voter(
             self.net_.module_.to(self.net_.device).eval(),
             Inputs(**self.inputs_),

@@ -10,7 +10,7 @@ from .._aligner import UPRIGHT
 from .._errors import CloudError
 from .._kernels.graph import neighbour_graph
 from .._kernels.local import centre
-from .._kernels.tree import build_tree
+from .._kernels.tree import build_tree, share_with_copies
 from .._streaming import describe
 from .._typing import Batch, Floats, Integers
 from .._validation import as_floats, mark_if_tiny
@@ -94,7 +94,10 @@ class Inputs:
             table[:, :3] = (xyz[:most_rows] / (self.unit or size)).clip(*bounds)
             table[:, 3:n_plain] = channels.clip(*bounds)
             if self.odf is not None:
-                self._count_cones(build_tree(cloud), table, n_plain, 1)
+                tree = build_tree(cloud)
+                wanted = np.flatnonzero(tree.row < len(table))
+                self._count_cones(tree, wanted, table, tree.row[wanted], n_plain)
+                share_with_copies(tree, table, n_plain)
             tables.append(table)
         return tables
 

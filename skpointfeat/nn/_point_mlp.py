@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._parameters import check_estimator
-from .._streaming import fit_features
+from .._streaming import FittingBatch, fit_features
 from .._typing import Floats
 from . import _presets
 from ._classification import Classifier
@@ -39,7 +39,7 @@ class _OnFeatures(Head):
 
     def _set_up_network(self, inputs: Inputs, posed: list[Floats], y: Any) -> dict[str, Any]:
         labels = y if self._per_point else np.array(y)
-        self.features_, inputs.n_columns = fit_features(self.features, posed, labels)
+        self.features_, inputs.n_columns = fit_features(self.features, FittingBatch(posed), labels)
         inputs.features = self.features_
         return dict(self.settings_["module"])
 

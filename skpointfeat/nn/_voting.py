@@ -64,8 +64,7 @@ class Voter:
     def by_cloud(self, sheets: Iterable[Sheet], method: str) -> Iterator[Iterator[Any]]:
         """Give what ``run`` does, one cloud's sheets after another's, under a progress bar."""
         clouds = groupby(self.run(sheets, method), lambda output: output[0].source)
-        chunks = [range(1)] * len(self.clouds)
-        return with_progress((outputs for _, outputs in clouds), chunks, self.label)
+        return with_progress(((1, outputs) for _, outputs in clouds), len(self.clouds), self.label)
 
     def _arguments(self, sheet: Sheet) -> dict[str, Any]:
         with numbered([sheet.source]):

@@ -1,0 +1,46 @@
+"""Compact runs of the tree's order. They depend on the cloud alone, and so do their results."""
+
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from .._typing import Floats, Integers
+from .jit import kernel
+from .tree import MAX_DEPTH, Tree, bounds, left_share
+
+#: Positions in the tree.
+Tile: TypeAlias = range
+
+_TILE_POINTS = 4096
+# Every tile may start from the whole cloud, so tiles grow with it to keep the total linear.
+_TILES = 64
+
+
+@kernel
+def cut_run(xyz: Floats, start: int, stop: int, most: int, longest_side: float) -> Integers:
+    """Give the edges of runs that are small in both count and extent."""
+    edges = np.empty(stop - start + 1, np.int64)
+    ends = np.empty(MAX_DEPTH, np.int64)
+    edges[0], ends[0] = start, stop
+    runs = depth = 0
+    while depth >= 0:
+        start, stop = edges[runs], ends[depth]
+        small = stop - start <= most
+        for axis in range(3):
+            if small and longest_side < np.inf:
+                low, high = bounds(xyz, axis, start, stop)
+                small = high - low <= longest_side
+        if small:
+            runs, depth = runs + 1, depth - 1
+            edges[runs] = stop
+        else:
+            depth += 1
+            ends[depth] = start + left_share(stop - start)
+    return edges[: runs + 1]
+
+
+def tiles_of(tree: Tree) -> list[Tile]:
+    """Cut a cloud into tiles. Each starts at a whole leaf."""
+    edges = cut_run(tree.xyz, 0, tree.size, max(_TILE_POINTS, tree.size // _TILES), np.inf)
+    return [range(start, stop) for start, stop in pairwise(edges.tolist())]

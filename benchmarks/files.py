@@ -1,9 +1,6 @@
-"""Time read_cloud beside the bare library call, on generated files.
+"""Time read_cloud beside the bare library call, on generated files."""
 
-python benchmarks/files.py [n_points]
-"""
-
-import sys
+import argparse
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,11 +53,14 @@ def write_files(folder, n_points):
             yield f"{size}_mesh.{suffix}", 2048, mesh_points
 
 
-def main(n_points=10_000_000):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--points", type=int, default=10_000_000)
+    n_points = parser.parse_args().points
     table_row("File", "MB", "read_cloud (ms)", "Library (ms)", "Ratio")
     table_row(*["---"] * 5)
     with TemporaryDirectory() as folder:
-        for name, count, bare in write_files(Path(folder), int(n_points)):
+        for name, count, bare in write_files(Path(folder), n_points):
             path = Path(folder) / name
             calls = partial(read_cloud, path, count), partial(bare, path)
             ours, theirs = best_times(*calls, repeats=3) * 1000
@@ -69,4 +69,4 @@ def main(n_points=10_000_000):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

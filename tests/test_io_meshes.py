@@ -120,6 +120,7 @@ def test_a_cut_at_any_byte_is_an_error(tmp_path, name):
     [
         ("a.stl", MESHES["solids.STL"][:-30], "truncated"),
         ("a.obj", MESHES["plain.obj"][:-3], "truncated in its last face"),
+        ("a.obj", RELATIVE_OBJ[:-4], "truncated in its last face"),
         ("a.obj", MESHES["plain.obj"][:60], "truncated"),
         ("a.obj", RELATIVE_OBJ.split("usemtl")[0], "truncated"),
         ("a.off", MESHES["plain.off"].replace("5 2", "5 9000000000"), "2 of the 9,000,000,000"),

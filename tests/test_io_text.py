@@ -33,6 +33,7 @@ FORMS = {
     "any order and case": '"z","Id","X","y"\n'
     + lines(SURVEY[:, 2], CLASSES, SURVEY[:, :2], separator=","),
     "units": "Z (m) Y (m) X [m]\n" + lines(SURVEY[:, ::-1]),
+    "numbers as names": "x,y,z,0,1,2\n" + lines(SURVEY, RGB, separator=","),
     "a row of units": "z,y,x\nm,m,m\n" + lines(SURVEY[:, ::-1], separator=","),
     "survey names": "Northing Easting Elevation\n" + lines(SURVEY[:, [1, 0, 2]]),
     "numpy's header": "# z,y,x\n" + lines(SURVEY[:, ::-1]),

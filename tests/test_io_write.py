@@ -64,6 +64,27 @@ def test_a_source_keeps_its_header_and_fields(tmp_path, point_format, before, af
     assert_array_equal(new["channel0"], UNIT[:, 0])
 
 
+def test_an_old_source_with_accents(tmp_path):
+    source, accented = tmp_path / "a.las", "Scannér7".encode()
+    whole = files.las(source).read_bytes().replace(b"Scanner 7", accented)
+    source.write_bytes(whole)
+    write_cloud(tmp_path / "b.las", SURVEY, labels=CLASSES, source=source)
+    assert accented in (tmp_path / "b.las").read_bytes()
+    laspy.convert(laspy.read(files.las(source)), point_format_id=1).write(source)
+    source.write_bytes(source.read_bytes()[:25] + b"\0" + source.read_bytes()[26:])
+    write_cloud(tmp_path / "b.las", SURVEY, labels=CLASSES, source=source)
+    assert laspy.read(tmp_path / "b.las").header.version == "1.1"
+
+
+def test_a_stale_spatial_index_is_left_out(tmp_path):
+    data = laspy.read(files.las(tmp_path / "a.laz", 7))
+    data.vlrs.insert(0, laspy.VLR("copc", 1, "", bytes(160)))
+    data.evlrs.append(laspy.VLR("copc", 1000, "", bytes(32)))
+    data.write(tmp_path / "a.laz")
+    write_cloud(tmp_path / "b.laz", SURVEY, labels=CLASSES, source=tmp_path / "a.laz")
+    assert b"copc" not in (tmp_path / "b.laz").read_bytes()
+
+
 def test_an_output_can_be_the_next_source(tmp_path):
     write_cloud(tmp_path / "a.las", ONE_CHANNEL, labels=CLASSES)
     write_cloud(tmp_path / "b.las", SURVEY, labels=-CLASSES, source=tmp_path / "a.las")
@@ -94,6 +115,7 @@ def test_an_output_can_be_the_next_source(tmp_path):
         ({"names": ["a", "b"]}, "names covers 2"),
         ({"names": ["two words"]}, "no spaces"),
         ({"names": ["a" * 33]}, "at most 32"),
+        ({"names": ["header"]}, "reserved"),
         ({"names": ["X"]}, "used twice"),
         ({"names": ["label"], "labels": CLASSES}, "used twice"),
     ],

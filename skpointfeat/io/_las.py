@@ -108,8 +108,17 @@ def write_las(path: Path, fields: dict[str, Any], source: Path | None) -> None:
         raise FileFault(f"LAS holds at most {_MOST_EXTRA_FIELDS} extra fields. Use PLY.")
     if long := [name for name in new if len(name) > _LONGEST_NAME]:
         raise FileFault(f"LAS names have at most {_LONGEST_NAME} characters. Shorten {long}.")
+    if reserved := [name for name in new if hasattr(las, name)]:
+        raise FileFault(f"the names {reserved} are reserved in LAS. Choose others.")
+    if las.header.version == "1.0":
+        # laspy cannot write 1.0, whose layout 1.1 shares.
+        las.header.version = laspy.header.Version(1, 1)
     if new:
         las.add_extra_dims([laspy.ExtraBytesParams(name, fields[name].dtype) for name in new])
     for name, values in fields.items():
         _store(las, name, values)
-    las.write(path)
+    # Lenient encoding lets a source's header keep its accents, byte for byte.
+    with laspy.open(path, "w", header=las.header, encoding_errors="ignore") as writer:
+        writer.write_points(las.points)
+        if las.evlrs:
+            writer.write_evlrs(las.evlrs)

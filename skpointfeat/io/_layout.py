@@ -58,7 +58,8 @@ def _shape(line: str) -> tuple[str, int] | None:
 def _is_row(cells: list[str], width: int) -> bool:
     """Tell a point, even a damaged one, from a title or a header."""
     numeric = [is_number(cell) or bool(_NUMERAL.fullmatch(cell)) for cell in cells if cell]
-    return sum(numeric) >= 2 and (all(numeric) or len(cells) == width)
+    is_header = all(matches(axis, cells) for axis in XYZ)
+    return sum(numeric) >= 2 and (all(numeric) or len(cells) == width) and not is_header
 
 
 def _decimal(lines: list[str], separator: str) -> str:

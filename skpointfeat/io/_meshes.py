@@ -67,7 +67,8 @@ def read_obj(path: Path) -> Contents:
     faces = re.sub(r"f|/\S*", "", "\n".join(compress(lines, is_face)) + "\n")
     corners, starts, ends = ragged(faces.splitlines(keepends=True), int(is_face.sum()))
     sizes = ends - starts
-    if sizes[-1] < 3:
+    forms = {re.sub(r"[-\d]+", "0", corner) for corner in lines[-1].split()[1:]}
+    if sizes[-1] < 3 or len(forms) > 1:
         raise FileFault("it is truncated in its last face.")
     seen = np.repeat(np.cumsum(~is_face)[is_face], sizes)
     return Contents(fields, Polygons(np.where(corners < 0, seen + corners, corners - 1), sizes))

@@ -18,7 +18,7 @@ from ._rows import open_text, refuse_cut_number
 _FIRST_LINES = 1000
 _BLOCK = 2**23
 _SUMMARY = re.compile(r'(?im)^"?(grand )?(totals?|sum|mean|average)\b.*(?=\s*\Z)')
-_PTS_COUNT = re.compile(r"\n[ \t]*(\d+)[ \t]*(?=\n)")
+_PTS_COUNT = re.compile(r"\n[ \t]*+(\d++)[ \t]*+(?=\n)")
 _PTS_COLUMNS = {4: ["intensity"], 7: ["intensity", *COLOR]}
 
 
@@ -97,8 +97,8 @@ def read_text(path: Path, columns: Sequence[str] | None, decimal: str | None) ->
             block = "\n" + block
             if any(mark in block for mark in "#/%"):
                 block = COMMENT.sub("", block)
-            if is_pts:
-                counts += _PTS_COUNT.findall(block)
+            if is_pts and (more := _PTS_COUNT.findall(block)):
+                counts += more
                 block = _PTS_COUNT.sub("\n", block)
             try:
                 blocks.append(_parse(block, layout, axes))

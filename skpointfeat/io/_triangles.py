@@ -42,10 +42,11 @@ def triangulate(vertices: Floats, polygons: Polygons) -> tuple[Integers, Integer
     starts, counts = np.cumsum(sizes) - sizes, np.maximum(sizes - 2, 0)
     faces, second = np.repeat(np.arange(len(sizes)), counts), runs(starts + 1, counts)
     triangles = corners[np.column_stack([starts[faces], second, second + 1])]
-    # A fan that folds back on itself reaches outside its polygon.
+    # A fan that folds flat back on itself reaches outside its polygon.
     pieces = area_vectors(vertices, triangles)
     normals = np.column_stack([np.bincount(faces, part, len(sizes)) for part in pieces.T])
-    for face in np.unique(faces[np.einsum("ij,ij->i", pieces, normals[faces]) < 0]):
+    lengths = np.linalg.norm(pieces, axis=1) * np.linalg.norm(normals, axis=1)[faces]
+    for face in np.unique(faces[np.vecdot(pieces, normals[faces]) < -0.9 * lengths]):
         ring = corners[starts[face] :][: sizes[face]].tolist()
         first = np.searchsorted(faces, face)
         triangles[first : first + counts[face]] = _clip_ears(vertices, ring, normals[face])

@@ -146,7 +146,7 @@ def write_cloud(
         columns = _named_columns(points, names, np.uint16 if is_las else np.uint8)
         if labels is not None:
             columns.append((label_name, _checked_labels(labels, len(points))))
-        with TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        with TemporaryDirectory(prefix=".", dir=path.parent.resolve(strict=True)) as folder:
             draft = Path(folder) / path.name
             if is_las:
                 write_las(draft, _as_fields(columns), original)

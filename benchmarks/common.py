@@ -3,10 +3,15 @@
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
+from sklearn.pipeline import make_pipeline
+
+from skpointfeat import ELMDistanceFieldEmbedder
 
 MODELNET10 = [
     "bathtub",
@@ -51,6 +56,18 @@ def splits(folder, name, validate=False):
     return [([clouds[i] for i in rows], [labels[i] for i in rows]) for rows in (train, test)]
 
 
+def embedding(preset):
+    """Give the features of the MLP heads."""
+    if preset == "paper":
+        return ELMDistanceFieldEmbedder(k=256, m=1024)
+    return make_pipeline(
+        *(
+            ELMDistanceFieldEmbedder(k=16, m=64, radius=radius, random_state=seed)
+            for seed, radius in enumerate((0.1, 0.25, 0.6))
+        )
+    )
+
+
 def turned(clouds, rotation, random):
     """Give each cloud a random heading ("z"), a random rotation ("any"), or neither (None)."""
     if rotation is None:
@@ -67,6 +84,12 @@ def best_times(*calls, repeats=5):
         calls[which]()
         times[repeat, which] = time.perf_counter() - start
     return times.min(axis=0)
+
+
+def alone(function, *arguments):
+    """Call a function in a new process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def peak_gigabytes():

@@ -4,12 +4,11 @@ import argparse
 import time
 
 import numpy as np
-from common import peak_gigabytes, splits, turned
+from common import embedding, peak_gigabytes, splits, turned
 from sklearn.manifold import TSNE
 from sklearn.metrics import accuracy_score, silhouette_score
-from sklearn.pipeline import make_pipeline
 
-from skpointfeat import ELMDistanceFieldEmbedder, metrics, nn
+from skpointfeat import metrics, nn
 
 TASKS = {
     "modelnet40": {},
@@ -17,17 +16,6 @@ TASKS = {
     "shapenetpart": {"category_column": 3, "up_axis": "y"},
     "oakland": {"block_size": 10.0},
 }
-
-
-def embedding(preset):
-    if preset == "paper":
-        return ELMDistanceFieldEmbedder(k=256, m=1024)
-    return make_pipeline(
-        *(
-            ELMDistanceFieldEmbedder(k=16, m=64, radius=radius, random_state=seed)
-            for seed, radius in enumerate((0.1, 0.25, 0.6))
-        )
-    )
 
 
 def build(model, task, preset, **options):

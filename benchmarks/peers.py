@@ -1,6 +1,10 @@
-"""The descriptors as one would write them with pykdtree and vectorised NumPy."""
+"""The descriptors as one would write them with pykdtree and NumPy, pgeof or jakteristics."""
 
+import os
+
+import jakteristics
 import numpy as np
+import pgeof
 from pykdtree.kdtree import KDTree
 
 # Small enough for the temporary arrays to stay in the cache.
@@ -44,3 +48,34 @@ def odf(cloud, fitted, dtype):
             inside = (cosines > dtype(np.cos(np.radians(half_angle)))).astype(dtype)
             out[part, :, place] = inside.swapaxes(1, 2) @ shares
     return out.reshape(len(points), -1)
+
+
+def _neighbour_lists(cloud, rank, search=False):
+    """Search with pgeof's own tree, or with pykdtree. Both count the point itself."""
+    k = rank + 1
+    found = pgeof.knn_search(cloud, cloud, k)[0] if search else KDTree(cloud).query(cloud, k)[1]
+    return found.ravel(), np.arange(len(cloud) + 1, dtype=np.uint32) * np.uint32(k)
+
+
+def pgeof_by_rank(cloud, ranks, search=False):
+    lists = _neighbour_lists(cloud, max(ranks), search)
+    if len(ranks) == 1:
+        return pgeof.compute_features(cloud, *lists)
+    scales = [rank + 1 for rank in ranks]
+    return pgeof.compute_features_multiscale(cloud, *lists, scales).reshape(len(cloud), -1)
+
+
+def pgeof_best(cloud):
+    lists = _neighbour_lists(cloud, 100)
+    return pgeof.compute_features_optimal(cloud, *lists, k_step=10, k_min_search=10)
+
+
+def pgeof_by_radius(cloud, radius):
+    measures = [pgeof.EFeatureID(number) for number in range(11)]
+    return pgeof.compute_features_selected(cloud, radius, 50_000, measures)
+
+
+def jakteristics_by_radius(cloud, radius):
+    names, cores = jakteristics.FEATURE_NAMES[:11], len(os.sched_getaffinity(0))
+    points = cloud.astype(np.float64)
+    return jakteristics.compute_features(points, radius, num_threads=cores, feature_names=names)

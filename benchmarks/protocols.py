@@ -4,10 +4,10 @@ import argparse
 from functools import partial
 
 import numpy as np
+from common import embedding
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 
-import skpointfeat
-from skpointfeat import datasets, metrics
+from skpointfeat import PointCloudClassifier, PointCloudSegmenter, datasets, metrics
 
 VARIANTS = ["OBJ_ONLY", "OBJ_BG", "PB_T25", "PB_T25_R", "PB_T50_R", "PB_T50_RS"]
 
@@ -15,10 +15,8 @@ VARIANTS = ["OBJ_ONLY", "OBJ_BG", "PB_T25", "PB_T25_R", "PB_T50_R", "PB_T50_RS"]
 def build(given, per_point=False, **options):
     if given.model == "baseline":
         if per_point:
-            return skpointfeat.PointCloudSegmenter()
-        return skpointfeat.PointCloudClassifier(**options)
-
-    from heads import embedding
+            return PointCloudSegmenter()
+        return PointCloudClassifier(**options)
 
     from skpointfeat import nn
 

@@ -2,16 +2,15 @@
 
 import argparse
 import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import product
-from multiprocessing import get_context
 
 import numpy as np
-from common import peak_gigabytes, table_row
+from common import alone, peak_gigabytes, table_row
 
 from skpointfeat import (
     CanonicalPoseAligner,
     ConeODFTransformer,
+    CovarianceFeatures,
     ELMDistanceFieldEmbedder,
     PointCloudClassifier,
     PointPooling,
@@ -23,6 +22,7 @@ from skpointfeat.datasets import make_shapes
 STEPS = [
     ELMDistanceFieldEmbedder(),
     ConeODFTransformer(),
+    CovarianceFeatures(),
     CanonicalPoseAligner(),
     PointSampler(),
     PointSampler(method="voxel"),
@@ -81,11 +81,6 @@ def time_head(name, n_points):
     head.predict(clouds)
     seconds = f"{fitted - start:.1f} s, {time.perf_counter() - fitted:.1f} s"
     return f"{seconds}, {peak_gigabytes():.2f} GB"
-
-
-def alone(function, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def main():

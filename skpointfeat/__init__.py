@@ -1,6 +1,7 @@
 """Point cloud features for scikit-learn."""
 
 from ._aligner import CanonicalPoseAligner
+from ._blocks import spatial_blocks
 from ._classifier import PointCloudClassifier
 from ._covariance import CovarianceFeatures
 from ._elm import ELMDistanceFieldEmbedder
@@ -10,6 +11,7 @@ from ._ridge import KernelRidgeClassifier
 from ._sampler import PointSampler
 from ._scaler import PoseScaler
 from ._scan import transform_scan
+from ._segmenter import PointCloudSegmenter
 from ._strays import StrayPointFilter
 
 __version__ = "0.1.0"
@@ -21,10 +23,12 @@ __all__ = [
     "ELMDistanceFieldEmbedder",
     "KernelRidgeClassifier",
     "PointCloudClassifier",
+    "PointCloudSegmenter",
     "PointPooling",
     "PointSampler",
     "PoseScaler",
     "StrayPointFilter",
+    "spatial_blocks",
     "transform_scan",
 ]
 

@@ -13,7 +13,7 @@ from ._kernels.neighbours import typical_distance
 from ._kernels.simd import LANES
 from ._kernels.tiles import Tile
 from ._kernels.tree import Tree
-from ._kernels.voxels import voxel_centroids
+from ._kernels.voxels import thinned_copies
 from ._measures import MEASURES, Shape
 from ._parameters import (
     check_flag,
@@ -178,7 +178,7 @@ class CovarianceFeatures(Descriptor):
         radii = scales.clip(*_LENGTH_LIMITS)
         if self.resolution is None:
             return lambda start, out: moments_by_radius(tree, start, tree, radii, out, 0)
-        thinned = [voxel_centroids(tree, radius / self.resolution, n_threads) for radius in radii]
+        thinned = thinned_copies(tree, radii / self.resolution, n_threads)
 
         def measure(start: int, out: Floats) -> None:
             for scale, among in enumerate(thinned):

@@ -28,9 +28,9 @@ def thread_count(n_jobs: int | None) -> int:
     return int(n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1))
 
 
-def take(clouds: Batch, indices: Sequence[int]) -> Batch:
+def take(clouds: Any, indices: Sequence[int]) -> Any:
     """Give some clouds as a batch of the same kind."""
-    if not isinstance(clouds, np.ndarray):
+    if not isinstance(clouds, np.ndarray | LazyClouds):
         return [clouds[index] for index in indices]
     return clouds[indices.start : indices.stop] if isinstance(indices, range) else clouds[indices]
 

@@ -1,12 +1,12 @@
 """One label for each point of each cloud."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ._errors import CloudError
 from ._labels import mixes_text, names_no_class, sorted_if_possible
+from ._lazy import LazyClouds
 from ._parameters import require
 from ._typing import Integers
 
@@ -32,8 +32,8 @@ def _as_array(labels: Any) -> Any:
     return np.asarray(labels, object if mixed else None)
 
 
-def as_point_labels(y: Any, sizes: Sequence[int] | None = None, name: str = "y") -> list[Any]:
-    """Give a 1-D array of labels for each cloud, checked against the clouds' ``sizes``."""
+def as_point_labels(y: Any, clouds: Any = None, name: str = "y") -> list[Any]:
+    """Give a 1-D array of labels for each cloud, checked against any ``clouds`` in memory."""
     if not hasattr(y, "__len__") or isinstance(y, str | dict) or len(y) == 0:
         raise ValueError(f"{name} must hold an array of point labels for each cloud, got {y!r}.")
     labels = [_as_array(item) for item in (y.to_numpy() if hasattr(y, "columns") else y)]
@@ -42,17 +42,17 @@ def as_point_labels(y: Any, sizes: Sequence[int] | None = None, name: str = "y")
             f"{name} holds single labels, but needs an array of point labels for each cloud. "
             "For one cloud, wrap its labels in a list: [labels]."
         )
-    if sizes is not None and len(labels) != len(sizes):
-        raise ValueError(f"{name} has labels for {len(labels)} clouds, but there are {len(sizes)}.")
+    if clouds is not None and len(labels) != (n_clouds := len(clouds)):
+        raise ValueError(f"{name} has labels for {len(labels)} clouds, but there are {n_clouds}.")
     for index, own in enumerate(labels):
         if own.shape[1:] == (1,):
             own = labels[index] = own[:, 0]
         if own.ndim != 1:
             raise CloudError(f"has labels of shape {own.shape} in {name}. Pass one a point.", index)
-        if sizes is not None and len(own) != sizes[index]:
+        if not isinstance(clouds, LazyClouds | None) and len(own) != len(clouds[index]):
             raise CloudError(
-                f"has {sizes[index]} points, but {len(own)} labels in {name}. If a step before "
-                "this one drops or resamples points, take it out: labels cannot follow it.",
+                f"has {len(clouds[index])} points, but {len(own)} labels in {name}. If a step "
+                "before this one drops or resamples points, take it out: labels cannot follow it.",
                 index,
             )
     return labels
@@ -95,3 +95,11 @@ def encode_points(labels: list[Any], ignore_label: Any) -> tuple[Any, list[Integ
     alike = len({own.dtype.kind in "US" for own in labels}) == 1
     kind = np.result_type(*{own.dtype for own in labels}) if alike else object
     return np.fromiter(classes, kind, len(classes)), codes
+
+
+def encode_targets(labels: list[Any], ignore_label: Any) -> tuple[Any, list[Integers]]:
+    """Encode the labels that a segmenter is fitted on."""
+    classes, codes = encode_points(labels, ignore_label)
+    if len(classes) < 2:
+        raise ValueError(f"y has the classes {classes}. At least two are needed.")
+    return classes, codes

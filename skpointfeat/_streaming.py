@@ -59,7 +59,7 @@ def fit_features(features: Any, batch: FittingBatch, y: Any) -> tuple[Any, int]:
             return fitted, describe(fitted, take(batch.sample, smallest), None)[0].shape[1]
 
 
-def describe(features: Any, clouds: Batch, n_columns: int | None) -> Batch:
+def describe(features: Any, clouds: Batch, n_columns: int | None, keep_rows: bool = False) -> Batch:
     """Transform clouds, and check that clouds of the right width come out."""
     with kept_local():
         described = features.transform(clouds)
@@ -68,6 +68,13 @@ def describe(features: Any, clouds: Batch, n_columns: int | None) -> Batch:
             "features must give one (n_points, 3 + channels) array for each cloud. "
             "Steps that work on pooled rows do not belong there."
         )
+    for index, (before, after) in enumerate(zip(clouds, described, strict=True)):
+        if keep_rows and len(before) != len(after):
+            raise CloudError(
+                f"went into features with {len(before)} points and came out with {len(after)}. "
+                "A segmenter's features must keep every point.",
+                index,
+            )
     try:
         return check_batch(described, n_columns or np.shape(described[0])[1])
     except CloudError as error:

@@ -117,7 +117,7 @@ def _segmenter_and_input(estimator: Any, X: BatchLike) -> tuple[Any, Any]:
 
 def _score(metric: Callable[..., float], segmenter: Any, X: Any, y: Any, **options: Any) -> float:
     predicted = segmenter.predict(X)
-    truth = as_point_labels(y, [len(labels) for labels in predicted])
+    truth = as_point_labels(y, predicted)
     ignore_label = getattr(segmenter, "ignore_label", -1)
     return metric(truth, predicted, ignore_label=ignore_label, **options)
 
@@ -134,7 +134,7 @@ def _encoded(y_true: Any, y_pred: Any, ignore_label: Any) -> tuple[list[Any], An
     """Give the classes of both, and the codes of each."""
     check_ignore_label(ignore_label)
     true = as_point_labels(y_true, name="y_true")
-    predicted = as_point_labels(y_pred, [len(own) for own in true], "y_pred")
+    predicted = as_point_labels(y_pred, true, "y_pred")
     classes, codes = encode_points(true + predicted, ignore_label)
     if not any((own != IGNORED).any() for own in codes[: len(true)]):
         raise ValueError("y_true has no labelled points to score.")

@@ -93,3 +93,73 @@ def pooled(cloud):
         for region, members in regions.items()
         for statistic in ("mean", "std", "max", "min")
     }
+
+
+def ball(points, centre, radius):
+    offsets = points - centre
+    return offsets[np.linalg.norm(offsets, axis=1) <= radius * (1 + 1e-9)]
+
+
+def rank_radius(points, row, rank):
+    lengths = np.linalg.norm(points - points[row], axis=1)
+    return np.sort(lengths[lengths > 0])[:rank].max(initial=0)
+
+
+def covariance_measures(offsets, radius):
+    """Give every measure of one neighbourhood, or NaN for one that it leaves undefined."""
+    mean, z = offsets.mean(axis=0), offsets[:, 2]
+    values, vectors = np.linalg.eigh((offsets - mean).T @ (offsets - mean) / len(offsets))
+    values = np.where(values > 1e-14 * values.sum(), values, 0)[::-1]
+    vectors = [v * np.sign(v[abs(v) > 1e-5][-1]) for v in vectors.T[::-1]]
+    (l1, l2, l3), (s1, s2, s3), shares = values, np.sqrt(values), values / values.sum()
+    spread = values @ np.abs(vectors)
+    measures = {
+        f"{name}_{letter}": vector[axis]
+        for name, vector in zip(["major", "middle", "normal"], vectors, strict=True)
+        for axis, letter in enumerate("xyz")
+    }
+    measures |= {
+        "verticality": 1 - abs(vectors[2][2]),
+        "weighted_verticality": spread[2] / np.linalg.norm(spread),
+        "off_plane": abs(mean @ vectors[2]),
+    }
+    directed = list(measures)
+    measures |= {
+        "linearity": (l1 - l2) / l1,
+        "planarity": (l2 - l3) / l1,
+        "sphericity": l3 / l1,
+        "anisotropy": (l1 - l3) / l1,
+        "root_linearity": (s1 - s2) / s1,
+        "root_planarity": (s2 - s3) / s1,
+        "scattering": s3 / s1,
+        "curvature": s3 / (s1 + s2 + s3),
+        "pca1": shares[0],
+        "pca2": shares[1],
+        "surface_variation": shares[2],
+        "eigenentropy": -sum(share * np.log(share) for share in shares if share),
+        "eigenvalue1": l1,
+        "eigenvalue2": l2,
+        "eigenvalue3": l3,
+        "eigenvalue_sum": l1 + l2 + l3,
+        "omnivariance": (l1 * l2 * l3) ** (1 / 3),
+        "length": s1,
+        "surface": (s1 * s2) ** 0.5,
+        "volume": (s1 * s2 * s3) ** (1 / 3),
+        "count": len(offsets),
+        "radius": radius,
+        "above_lowest": -z.min(),
+        "below_highest": z.max(),
+        "above_mean": -z.mean(),
+        "height_range": np.ptp(z),
+        "height_std": z.std(),
+        "off_centre": np.hypot(*mean[:2]),
+    }
+    # Where eigenvalues tie, their vectors are anyone's choice.
+    tied = -np.diff(shares).max() < 1e-6
+    return {name: np.nan if tied and name in directed else v for name, v in measures.items()}
+
+
+def height_above_ground(points, radius):
+    near, z = cdist(points[:, :2], points[:, :2]) <= radius * (1 + 1e-9), points[:, 2]
+    lowest = np.where(near, z, np.inf).min(axis=1)
+    return z - np.where(near, lowest, -np.inf).max(axis=1)

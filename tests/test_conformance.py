@@ -24,6 +24,7 @@ from skpointfeat import (
     CovarianceFeatures,
     ELMDistanceFieldEmbedder,
     PointCloudClassifier,
+    PointCloudSegmenter,
     PointPooling,
     PointSampler,
     StrayPointFilter,
@@ -87,7 +88,8 @@ def test_every_public_estimator_is_covered(case):
         for kind in public
         if hasattr(kind, "fit") and get_tags(kind()).input_tags.three_d_array
     }
-    assert on_clouds == {type(estimator) for estimator, _ in CASES}
+    # The segmenter takes other labels, and has a suite of its own.
+    assert on_clouds - {type(estimator) for estimator, _ in CASES} == {PointCloudSegmenter}
 
 
 DATA_FREE_CHECKS = [

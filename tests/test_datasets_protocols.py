@@ -1,5 +1,4 @@
 import re
-import sys
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,17 +16,14 @@ ARCHIVES = {
 FOLDERS = {
     "pointnet-hdf5": lookalikes.pointnet_modelnet,
     "scanobjectnn": lookalikes.scanobjectnn,
-    "s3dis": lambda folder: write(folder, lookalikes.s3dis()),
+    **dict.fromkeys(["s3dis", "s3dis-area5"], lambda folder: write(folder, lookalikes.s3dis())),
 }
 
 
 @pytest.fixture
 def protocols(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    # The benchmarks and the tests each have a module called "heads".
-    monkeypatch.delitem(sys.modules, "heads", raising=False)
-    yield import_module("protocols")
-    sys.modules.pop("heads", None)
+    return import_module("protocols")
 
 
 @pytest.fixture
@@ -50,6 +46,7 @@ def run(protocols, tmp_path, monkeypatch, capsys):
         ("baseline", "sydney", "sydney: weighted F1 100.00%.*fold 3"),
         ("baseline", "pointnet-hdf5", "pointnet-hdf5: accuracy"),
         ("baseline", "scanobjectnn", "OBJ_ONLY: accuracy.*PB_T50_RS: accuracy"),
+        ("baseline", "s3dis-area5", "Area 5: accuracy"),
         ("mlp", "shapenetpart", "shapenetpart: instance mIoU.*class mIoU"),
     ],
 )

@@ -8,8 +8,8 @@ from sklearn.pipeline import make_pipeline
 
 from skpointfeat import CanonicalPoseAligner as Aligner
 from skpointfeat import ConeODFTransformer as ODF
+from skpointfeat import CovarianceFeatures, PointPooling, PointSampler, StrayPointFilter
 from skpointfeat import ELMDistanceFieldEmbedder as ELM
-from skpointfeat import PointPooling, PointSampler, StrayPointFilter
 
 # name: (estimator, the columns that are promised, what they ignore beyond order and position)
 NEW, ALL = slice(3, None), slice(None)
@@ -20,6 +20,8 @@ PROMISES = {
     "odf fixed": (ODF(pivot=None), NEW, {"scale"}),
     "odf xy": (ODF(), NEW, {"scale", "heading"}),
     "odf xyz": (ODF(pivot="xyz"), NEW, {"scale", "heading", "rotation"}),
+    "covariance": (CovarianceFeatures(n_neighbors=(5, 90), measures="all"), NEW, set()),
+    "covariance voxels": (CovarianceFeatures(radius=(0.03, 0.4), resolution=3), NEW, set()),
     "align": (Aligner(), ALL, {"scale", "heading", "rotation"}),
     "align pca": (Aligner(method="pca"), ALL, {"scale", "heading", "rotation"}),
     "align upright": (Aligner(up_axis="z"), ALL, {"scale", "heading"}),

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from skpointfeat import (
     CanonicalPoseAligner,
     ConeODFTransformer,
+    CovarianceFeatures,
     ELMDistanceFieldEmbedder,
     PointPooling,
     PointSampler,
@@ -67,6 +68,8 @@ def test_a_tiny_cloud_with_features_is_not_taken_for_transposed(n_points, contai
     [
         CanonicalPoseAligner(),
         ConeODFTransformer(pivot="xyz"),
+        CovarianceFeatures(measures="all"),
+        CovarianceFeatures(radius=1, resolution=4, best_scale=True),
         ELMDistanceFieldEmbedder(),
         ELMDistanceFieldEmbedder(radius_mode="absolute"),
         PointPooling(),

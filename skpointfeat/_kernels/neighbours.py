@@ -202,3 +202,26 @@ def typical_distance(tree: Tree, rank: int) -> float:
     from_centroid = sum(np.square(tree.xyz[a, : tree.size] - tree.centroid[a]) for a in range(3))
     sample = np.argsort(from_centroid)[spread_evenly(min(tree.size, _TYPICAL_SAMPLE), tree.size)]
     return float(np.median(_distances(tree, sample, np.array([rank], np.float64))))
+
+
+@kernel
+def _means(tree: Tree, start: int, stop: int, values: Floats, radius: float, out: Floats) -> None:
+    found, xyz = position_buffer(tree.size), tree.xyz
+    for at in range(start, stop):
+        reach = widened(tree, radius, noise_at(tree, at))
+        count = within(tree, xyz[0, at], xyz[1, at], xyz[2, at], reach, tree.size, found)
+        for column in range(values.shape[1]):
+            summed = 0.0
+            for i in range(count):
+                summed += values[np.uint64(found[i]), column]
+            out[tree.row[at], column] = summed / count
+
+
+def means_within(tree: Tree, values: Floats, radius: float, n_threads: int) -> Floats:
+    """Give each row the mean of ``values`` over the distinct points within ``radius``."""
+    out, in_order = np.empty_like(values), values[tree.row]
+    in_parts(
+        lambda start, stop: _means(tree, start, stop, in_order, radius, out), tree.size, n_threads
+    )
+    share_with_copies(tree, out)
+    return out

@@ -44,32 +44,40 @@ def voxel_rows(points: Floats, n_chosen: int) -> Integers:
 
 
 @kernel
-def _centroids(tree: Tree, side: float) -> Floats:
-    sums = np.empty((tree.size, 3))
-    for at in range(tree.size):
+def voxelise(xyz: Floats, count: int, side: float) -> tuple[Integers, Floats]:
+    """Give the voxel of each of ``xyz[:, :count]``, numbered as they appear, and the centroids."""
+    sums = np.empty((count, 3))
+    for at in range(count):
         for axis in range(3):
-            sums[at, axis] = np.floor(tree.xyz[axis, at] / side + _SHIFT[axis])
-    voxel, counts, n_voxels = first_copies(sums), np.empty(tree.size), 0
-    for at in range(tree.size):
+            sums[at, axis] = np.floor(xyz[axis, at] / side + _SHIFT[axis])
+    voxel, members, n_voxels = first_copies(sums), np.empty(count), 0
+    for at in range(count):
         if voxel[at] == at:
             voxel[at] = n_voxels
-            sums[n_voxels, 0] = sums[n_voxels, 1] = sums[n_voxels, 2] = counts[n_voxels] = 0
+            sums[n_voxels, 0] = sums[n_voxels, 1] = sums[n_voxels, 2] = members[n_voxels] = 0
             n_voxels += 1
         else:
             voxel[at] = voxel[voxel[at]]
-        counts[voxel[at]] += 1
+        members[voxel[at]] += 1
         for axis in range(3):
-            sums[voxel[at], axis] += tree.xyz[axis, at]
+            sums[voxel[at], axis] += xyz[axis, at]
     centroids = np.empty((n_voxels, 3))
     for at in range(n_voxels):
         for axis in range(3):
-            centroids[at, axis] = sums[at, axis] / counts[at]
-    return centroids
+            centroids[at, axis] = sums[at, axis] / members[at]
+    return voxel, centroids
 
 
-def voxel_centroids(tree: Tree, side: float, n_threads: int) -> Tree:
-    """Index the centroids of the distinct points in each voxel, about the tree's own origin."""
-    side = max(side, tree.radius * _SIDE_STEP**_FINEST_STEP)
-    local = Local(_centroids(tree, side), np.zeros(3), tree.eps, tree.offset)
-    # Nothing looks up a centroid's row, and a large scan has no memory to spare.
-    return index_points(local, n_threads)._replace(row=tree.row[:0], first_copy=tree.row[:0])
+def index_centroids(centroids: Floats, source: Tree, n_threads: int) -> Tree:
+    """Index centroids about the origin of the tree that they came from."""
+    return index_points(Local(centroids, np.zeros(3), source.eps, source.offset), n_threads)
+
+
+def thinned_copies(tree: Tree, sides: Floats, n_threads: int) -> list[Tree]:
+    """For each side, index the centroids of its voxels. These trees have no rows."""
+    copies, ones, no_rows = [], np.ones(tree.size), np.arange(0)
+    for side in sides:
+        thinned = index_centroids(voxelise(tree.xyz, tree.size, side)[1], tree, n_threads)
+        copies.append(thinned._replace(weight=ones, row=no_rows, first_copy=no_rows))
+        del thinned  # A large scan has no memory to spare.
+    return copies

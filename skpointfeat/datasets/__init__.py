@@ -1,7 +1,6 @@
 """Data sets."""
 
 from .._lazy import LazyClouds
-from ..io import read_cloud
 from ._cache import get_data_home
 from ._folder import load_folder
 from ._modelnet import fetch_modelnet
@@ -29,4 +28,3 @@ __all__ = [
 
 # Pickles record a class's module, and must outlive the layout of the private ones.
 LazyClouds.__module__ = __name__
-read_cloud.__module__ = "skpointfeat.io"

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .._aligner import UPRIGHT
-from .._errors import CloudError
 from .._kernels.graph import neighbour_graph
 from .._kernels.local import centre
 from .._kernels.tree import build_tree, share_with_copies
@@ -122,15 +121,7 @@ class Inputs:
     def _described(self, posed: list[Floats]) -> list[Floats]:
         if self.features is None:
             return posed
-        described = list(describe(self.features, posed, self.n_columns))
-        for index, (before, after) in enumerate(zip(posed, described, strict=True)):
-            if self.keeps_rows and len(before) != len(after):
-                raise CloudError(
-                    f"went into features with {len(before)} points and came out with "
-                    f"{len(after)}. A segmenter's features must keep every point.",
-                    index,
-                )
-        return described
+        return list(describe(self.features, posed, self.n_columns, self.keeps_rows))
 
     def _channels(self, cloud: Floats, unit_xyz: Floats) -> Floats:
         channels = cloud[:, 3:]

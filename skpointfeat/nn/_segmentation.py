@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._categories import categories_in, parts_seen
 from .._errors import CloudError
 from .._parameters import check_positive, is_integer, require
-from .._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points
+from .._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_targets
 from .._typing import Batch, BatchLike, Floats, Integers
 from .._validation import as_floats, check_fits_in_memory
 from ..metrics import instance_miou_scorer, scene_miou_scorer
@@ -113,10 +113,7 @@ class Segmenter(Head):
         return super()._resolved() | {"block_size": self.block_size}
 
     def _learn_targets(self, clouds: Batch, y: Any) -> Any:
-        labels = as_point_labels(y, [len(cloud) for cloud in clouds])
-        self.classes_, codes = encode_points(labels, self.ignore_label)
-        if len(self.classes_) < 2:
-            raise ValueError(f"y has the classes {self.classes_}. At least two are needed.")
+        self.classes_, codes = encode_targets(as_point_labels(y, clouds), self.ignore_label)
         self.category_column_ = self.parts_ = None
         if self.category_column is not None:
             self.category_column_ = self._resolve_category_column()

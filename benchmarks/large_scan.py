@@ -2,12 +2,11 @@
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import psutil
-from common import alone, peak_gigabytes, splits, table_row
+from common import alone, best_times, peak_gigabytes, splits, table_row
 from sklearn.pipeline import make_pipeline
 
 from skpointfeat import (
@@ -59,10 +58,9 @@ def measure(data, name, n_copies):
 
         run(scans[0])
         scan = city(scans, n_copies, layout)
-        before, start = psutil.Process().memory_info().rss, time.perf_counter()
-        n_bytes = run(scan).nbytes
-        seconds = time.perf_counter() - start
-    return seconds, n_bytes / 1e9, peak_gigabytes() - (before + n_bytes) / 1e9
+        before, sizes = psutil.Process().memory_info().rss, []
+        (seconds,) = best_times(lambda: sizes.append(run(scan).nbytes), repeats=2)
+    return seconds, sizes[0] / 1e9, peak_gigabytes() - (before + sizes[0]) / 1e9
 
 
 def main():

@@ -37,5 +37,5 @@ class Thinned:
             for column in range(shares.shape[1]):
                 means[:, column] = np.bincount(group, shares[:, column]) / counts
             nearby = means_within(tree, means, _REACH * level * self._side, n_threads)
-            levels.append((group.astype(np.int32), nearby.astype(np.float16)))
+            levels.append((group, nearby.astype(np.float16)))
         return lambda rows: np.hstack([means[group[voxel_of[rows]]] for group, means in levels])

@@ -10,7 +10,6 @@ from ._base import CloudStep, PointTransformer
 from ._kernels.threads import each
 from ._kernels.tiles import Tile, tiles_of
 from ._kernels.tree import Tree, build_tree_and_copy, share_with_copies
-from ._mapping import with_progress
 from ._typing import Floats, Integers
 
 #: ``fill(tile, out, rows, first_column)`` writes the tile's points to ``out[rows]``.
@@ -57,15 +56,13 @@ class Chain:
 
         return fill_all
 
-    def describe(
-        self, cloud: Floats, out: Floats, n_threads: int, label: str | None = None
-    ) -> None:
-        """Write a cloud and its new columns to ``out``. A ``label`` shows a progress bar."""
+    def describe(self, cloud: Floats, out: Floats, n_threads: int) -> None:
+        """Write a cloud and its new columns to ``out``."""
         tree, width = build_tree_and_copy(cloud, out, n_threads), cloud.shape[1]
-        fill, tiles = self.prepare(tree, n_threads), tiles_of(tree)
+        fill = self.prepare(tree, n_threads)
 
-        def fill_tile(tile: Tile) -> tuple[int, None]:
-            return len(tile), fill(tile, out, tree.row[tile.start : tile.stop], width)
+        def fill_tile(tile: Tile) -> None:
+            fill(tile, out, tree.row[tile.start : tile.stop], width)
 
-        list(with_progress(each(fill_tile, tiles, n_threads), tree.size, label, "point"))
+        list(each(fill_tile, tiles_of(tree), n_threads))
         share_with_copies(tree, out, width)

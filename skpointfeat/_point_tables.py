@@ -8,8 +8,8 @@ import numpy as np
 from ._descriptor import Chain, descriptors_in
 from ._kernels.local import localise
 from ._kernels.threads import each
-from ._kernels.tiles import Tile, tiles_of
-from ._kernels.tree import Tree, rows_in_order
+from ._kernels.tiles import Tile, tiles_with_rows
+from ._kernels.tree import Tree
 from ._streaming import describe
 from ._typing import Floats, Integers, Mask
 from ._validation import mark_if_tiny
@@ -37,9 +37,7 @@ class PointTables:
         wanted: Mask | None = None,
     ) -> Iterator[Result]:
         """Yield ``work(rows, their table)``, for every row or the ``wanted`` ones."""
-        in_order, table_of = rows_in_order(tree, cloud), self._tabulate(cloud, tree, n_threads)
-        tiles = tiles_of(tree)
-        sizes = np.add.reduceat(tree.weight, [tile.start for tile in tiles]).astype(np.int64)
+        table_of = self._tabulate(cloud, tree, n_threads)
 
         def on_tile(job: tuple[Tile, Integers]) -> list[Result]:
             tile, rows = job
@@ -50,8 +48,7 @@ class PointTables:
             strips = np.array_split(chosen, -(-len(chosen) // _STRIP))
             return [work(rows[strip], table(strip)) for strip in strips]
 
-        jobs = list(zip(tiles, np.split(in_order, np.cumsum(sizes)[:-1]), strict=True))
-        for results in each(on_tile, jobs, n_threads):
+        for results in each(on_tile, tiles_with_rows(tree, cloud), n_threads):
             yield from results
 
     def _tabulate(
@@ -64,7 +61,10 @@ class PointTables:
         fill, n_new = self._chain.prepare(tree, n_threads), self._chain.n_new_columns
 
         def table_of(tile: Tile, rows: Integers) -> Callable[[Integers], Floats]:
-            new, positions = np.empty((len(tile), n_new), np.float32), np.arange(len(tile))
+            new, positions = (
+                np.empty((len(tile), n_new), np.float32),
+                np.arange(len(tile), dtype=np.int32),
+            )
             fill(tile, new, positions, 0)
             copied = positions.repeat(tree.weight[tile.start : tile.stop].astype(np.int64))
             return lambda places: np.hstack(

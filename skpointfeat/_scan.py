@@ -11,9 +11,12 @@ import numpy as np
 
 from ._descriptor import Chain, descriptors_in
 from ._errors import OutputTooLargeError
-from ._mapping import thread_count
+from ._kernels.threads import each
+from ._kernels.tiles import Tile, tiles_with_rows
+from ._kernels.tree import build_tree
+from ._mapping import thread_count, with_progress
 from ._parameters import check_n_jobs, check_verbose, require
-from ._typing import Floats
+from ._typing import Floats, Integers
 from ._validation import as_floats, check_fits_in_memory, check_values, float_type, mark_if_tiny
 
 _TYPES = (None, "float32", "float64", np.float32, np.float64)
@@ -83,8 +86,7 @@ def transform_scan(
 
     def fill(out: Floats) -> None:
         check_values(cloud)
-        label = "transform_scan" if verbose else None
-        chain.describe(as_floats(cloud), np.asarray(out), thread_count(n_jobs), label)
+        _fill(chain, as_floats(cloud), np.asarray(out), thread_count(n_jobs), verbose)
 
     if path is None:
         check_fits_in_memory(n_bytes, "Pass a path, to write it to disk.")
@@ -109,3 +111,20 @@ def transform_scan(
         with suppress(OSError):
             unfinished.unlink()
     return np.load(target, mmap_mode="r")
+
+
+def _fill(chain: Chain, cloud: Floats, out: Floats, n_threads: int, verbose: bool | int) -> None:
+    """Finish each tile's rows at once, since a page that is touched again goes to disk again."""
+    tree, width = build_tree(cloud, n_threads), cloud.shape[1]
+    fill = chain.prepare(tree, n_threads)
+
+    def fill_tile(job: tuple[Tile, Integers]) -> tuple[int, None]:
+        tile, rows = job
+        fill(tile, out, tree.row[tile.start : tile.stop], width)
+        out[rows, :width] = cloud[rows]
+        copies = rows[tree.first_copy[rows] != rows]
+        out[copies, width:] = out[tree.first_copy[copies], width:]
+        return len(rows), None
+
+    done = each(fill_tile, tiles_with_rows(tree, cloud), n_threads)
+    list(with_progress(done, len(cloud), "transform_scan" if verbose else None, "point"))

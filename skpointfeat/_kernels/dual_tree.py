@@ -17,6 +17,8 @@ from .tree import MAX_DEPTH, arrange, bounds, left_share, padded
 
 # Trying this many (candidate, vector of queries) pairs costs less than pruning further.
 _DIRECT_PAIRS = 256
+# A list this long is not stored again until it has shrunk by a third.
+_LONG_LIST = 2**20
 
 
 class Hierarchy(NamedTuple):
@@ -54,7 +56,7 @@ def hierarchy(xyz: Floats, leaf_size: int) -> Hierarchy:
 
 def arranged(points: Floats, leaf_size: int) -> tuple[Hierarchy, Integers]:
     """Build the hierarchy of (n, 3) points that fill whole leaves, and give their order."""
-    xyz, order = np.array(points.T, np.float64, order="C"), np.arange(len(points))
+    xyz, order = np.array(points.T, np.float64, order="C"), np.arange(len(points), dtype=np.int32)
     arrange(xyz, order, 0, len(points), leaf_size)
     return hierarchy(xyz.astype(np.float32), leaf_size), order
 
@@ -76,7 +78,9 @@ def _walk(
             a_boxes[a, 4] + b_boxes[b, 4],
             a_boxes[a, 5] + b_boxes[b, 5],
         )
-        start, count = start + padded(count), prune(lists, start, count, box)[0]
+        kept = prune(lists, start, count, box)[0]
+        if count < _LONG_LIST or 3 * kept < 2 * count:
+            start, count = start + padded(count), kept
         vectors = (a_links[a, 1] - a_links[a, 0]) * (b_links[b, 1] - b_links[b, 0])
         if vectors > 2 and vectors * count > _DIRECT_PAIRS and count > 1:
             a_size = a_boxes[a, 3] + a_boxes[a, 4] + a_boxes[a, 5]

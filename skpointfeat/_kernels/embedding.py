@@ -12,6 +12,8 @@ from .tree import Tree, bounds, padded, position_buffer, within
 
 # Patches work in float32 about their own middle, which is exact enough up to this many radii.
 _PATCH_SIDE = 32.0
+# Few points suit the grid, until a patch is so narrow that its surroundings are most of the work.
+_PATCH_POINTS, _SHORT_SIDE = 4096, 4.0
 
 
 def as_panels(projection: Floats) -> Floats:
@@ -89,7 +91,14 @@ def embed_tile(
     columns: tuple[int, int],
 ) -> None:
     """Write the weights of a tile's points to a range of ``columns`` in ``out[rows]``."""
-    edges = cut_run(tree.xyz, tile_start, tile_start + len(rows), len(rows), _PATCH_SIDE * radius)
+    edges = cut_run(
+        tree.xyz,
+        tile_start,
+        tile_start + len(rows),
+        _PATCH_POINTS,
+        _SHORT_SIDE * radius,
+        _PATCH_SIDE * radius,
+    )
     m, found = samples.xyz.shape[1], position_buffer(tree.size)
     beta = np.empty((LANES, len(panels) * WIDE_LANES), np.float32)
     for patch in range(len(edges) - 1):

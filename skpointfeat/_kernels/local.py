@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Floats
+from .._typing import Floats, Integers
 from .jit import kernel
-from .selection import select
+from .selection import new_keys, select
 
 _EPS64 = float(np.finfo(np.float64).eps)
 #: Lengths that differ by less than this share are equal, however exact the input is.
@@ -24,9 +24,8 @@ class Local(NamedTuple):
 
 
 @kernel
-def _subtract_median(points: Floats) -> Floats:
+def _subtract_median(points: Floats, key: Floats, order: Integers) -> Floats:
     origin = np.empty(3)
-    key, order = np.empty(len(points)), np.empty(len(points), np.int64)
     for axis in range(3):
         for i in range(len(points)):
             key[i] = points[i, axis]
@@ -61,7 +60,7 @@ def localise(cloud: Floats) -> Local:
     Recovering them makes a scan's features the same wherever it stands.
     """
     points = np.array(cloud[:, :3], np.float64, order="C")
-    origin = _subtract_median(points)
+    origin = _subtract_median(points, *new_keys(len(points)))
     eps, offset = float(np.finfo(cloud.dtype).eps), max(map(abs, origin.tolist()))
     if _snap_to_decimals(points, eps, offset):
         eps, offset = _EPS64, 0.0

@@ -11,6 +11,11 @@ def spread_evenly(count: int, among: int) -> Integers:
     return (2 * np.arange(count) + 1) * among // (2 * count)
 
 
+def new_keys(count: int) -> tuple[Floats, Integers]:
+    """Make the working space for ``select``."""
+    return np.empty(count), np.empty(count, np.int32)
+
+
 @inner
 def _partition(key: Floats, order: Integers, start: int, stop: int, below: float) -> int:
     """Move keys less than ``below`` to the front, without branching on them."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._typing import Floats, Integers
 from .jit import kernel
-from .tree import MAX_DEPTH, Tree, bounds, left_share
+from .tree import MAX_DEPTH, Tree, bounds, left_share, rows_in_order
 
 #: Positions in the tree.
 Tile: TypeAlias = range
@@ -18,19 +18,22 @@ _TILES = 64
 
 
 @kernel
-def cut_run(xyz: Floats, start: int, stop: int, most: int, longest_side: float) -> Integers:
-    """Give the edges of runs that are small in both count and extent."""
+def cut_run(
+    xyz: Floats, start: int, stop: int, most: int, short_side: float, long_side: float
+) -> Integers:
+    """Give the edges of runs within ``long_side``, of ``most`` points or within ``short_side``."""
     edges = np.empty(stop - start + 1, np.int64)
     ends = np.empty(MAX_DEPTH, np.int64)
     edges[0], ends[0] = start, stop
     runs = depth = 0
     while depth >= 0:
         start, stop = edges[runs], ends[depth]
-        small = stop - start <= most
+        side = long_side if stop - start <= most else short_side
+        small = side > 0
         for axis in range(3):
-            if small and longest_side < np.inf:
+            if small and side < np.inf:
                 low, high = bounds(xyz, axis, start, stop)
-                small = high - low <= longest_side
+                small = high - low <= side
         if small:
             runs, depth = runs + 1, depth - 1
             edges[runs] = stop
@@ -42,5 +45,13 @@ def cut_run(xyz: Floats, start: int, stop: int, most: int, longest_side: float) 
 
 def tiles_of(tree: Tree) -> list[Tile]:
     """Cut a cloud into tiles. Each starts at a whole leaf."""
-    edges = cut_run(tree.xyz, 0, tree.size, max(_TILE_POINTS, tree.size // _TILES), np.inf)
+    edges = cut_run(tree.xyz, 0, tree.size, max(_TILE_POINTS, tree.size // _TILES), 0.0, np.inf)
     return [range(start, stop) for start, stop in pairwise(edges.tolist())]
+
+
+def tiles_with_rows(tree: Tree, cloud: Floats) -> list[tuple[Tile, Integers]]:
+    """Give each tile with all the cloud's rows that lie in it, repeated points included."""
+    tiles = tiles_of(tree)
+    sizes = np.add.reduceat(tree.weight[: tree.size], [tile.start for tile in tiles])
+    rows = np.split(rows_in_order(tree, cloud), np.cumsum(sizes[:-1]).astype(np.int64))
+    return list(zip(tiles, rows, strict=True))

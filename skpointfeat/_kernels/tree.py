@@ -13,7 +13,7 @@ import numpy as np
 from .._typing import Floats, Integers
 from .jit import inner, kernel
 from .local import Local, localise, mean_and_radius
-from .selection import select
+from .selection import new_keys, select
 from .simd import LANES, append_positions, bits, first_bit, fma, load, maximum, whole_vectors
 from .threads import each
 
@@ -69,18 +69,16 @@ def bounds(values: Floats, axis: int, start: int, stop: int) -> tuple[float, flo
     return low, high
 
 
-@kernel
 def first_copies(points: Floats) -> Integers:
     """For each row of (n, 3) ``points``, give the first row that equals it."""
-    count = len(points)
-    shift = 62
-    while 1 << (63 - shift) < count:
-        shift -= 1
-    slots = np.empty(1 << (64 - shift), np.int32)
-    for i in range(len(slots)):
-        slots[i] = -1
-    first = np.empty(count, np.int64)
-    for i in range(count):
+    n_bits, first = (2 * len(points) - 1).bit_length(), np.empty(len(points), np.int32)
+    _hash_rows(points, np.full(1 << n_bits, -1, np.int32), 64 - n_bits, first)
+    return first
+
+
+@kernel
+def _hash_rows(points: Floats, slots: Integers, shift: int, first: Integers) -> None:
+    for i in range(len(points)):
         code = np.uint64(0)
         for axis in range(3):
             code ^= np.float64(points[i, axis] + 0.0).view(np.uint64)  # -0.0 becomes 0.0
@@ -95,7 +93,6 @@ def first_copies(points: Floats) -> Integers:
         else:
             slots[slot] = i
         first[i] = slots[slot]
-    return first
 
 
 @inner
@@ -134,14 +131,18 @@ def _order_run(
         row[np.uint64(start + i)] = order[i]
 
 
-@kernel
 def arrange(xyz: Floats, row: Integers, start: int, stop: int, run: int) -> None:
     """Reorder ``xyz[:, start:stop]`` and ``row`` in place into tree order.
 
     Runs of up to ``run`` points are not split. Short ones are sorted along their length.
     """
-    key = np.empty(stop - start)
-    order = np.empty(stop - start, np.int64)
+    _arrange(xyz, row, start, stop, run, *new_keys(stop - start))
+
+
+@kernel
+def _arrange(
+    xyz: Floats, row: Integers, start: int, stop: int, run: int, key: Floats, order: Integers
+) -> None:
     ends = np.empty(MAX_DEPTH, np.int64)
     ends[0], depth = stop, 0
     while depth >= 0:
@@ -159,9 +160,7 @@ def arrange(xyz: Floats, row: Integers, start: int, stop: int, run: int) -> None
 
 
 @kernel
-def _distinct(points: Floats, first_copy: Integers) -> tuple[Floats, Integers]:
-    xyz = np.empty((3, padded(len(points))))
-    row = np.empty(len(points), np.int64)
+def _distinct(points: Floats, first_copy: Integers, xyz: Floats, row: Integers) -> int:
     size = 0
     for i in range(len(points)):
         row[size] = i
@@ -171,7 +170,7 @@ def _distinct(points: Floats, first_copy: Integers) -> tuple[Floats, Integers]:
     for axis in range(3):
         for i in range(size, xyz.shape[1]):
             xyz[axis, i] = np.inf
-    return xyz, row[:size]
+    return size
 
 
 @kernel
@@ -218,12 +217,17 @@ def build_tree(cloud: Floats, n_threads: int = 1) -> Tree:
 def index_points(local: Local, n_threads: int) -> Tree:
     """Index coordinates that are already local."""
     points, _, eps, offset = local
-    first_copy = first_copies(points)
-    xyz, row = _distinct(points, first_copy)
+    first_copy, extent = first_copies(points), mean_and_radius(points)
+    xyz, row = np.empty((3, whole_vectors(len(points)))), np.empty(len(points), np.int32)
+    row = row[: _distinct(points, first_copy, xyz, row)]
+    del local, points
     _arrange_in_threads(xyz, row, 0, len(row), n_threads)
-    weight = np.bincount(first_copy)[row].astype(np.float64)
-    boxes, extent = _boxes(xyz, len(row)), mean_and_radius(points)
-    return Tree(len(row), xyz, weight, row, first_copy, *boxes, *extent, eps, offset)
+    weight = np.ones(len(row))
+    if len(row) < len(first_copy):
+        weight[:] = np.bincount(first_copy)[row]
+    return Tree(
+        len(row), xyz, weight, row, first_copy, *_boxes(xyz, len(row)), *extent, eps, offset
+    )
 
 
 @inner
@@ -292,10 +296,10 @@ def rows_in_order(tree: Tree, cloud: Floats) -> Integers:
     """Give all of a cloud's rows in tree order, with a point's copies sorted by channels."""
     if tree.size == len(cloud):
         return tree.row
-    position = np.empty(len(cloud), np.int64)
+    position = np.empty(len(cloud), np.int32)
     position[tree.row] = np.arange(tree.size)
     position = position[tree.first_copy]
-    rows = np.argsort(position)
+    rows = np.argsort(position).astype(np.int32)
     repeated = tree.weight[position[rows]] > 1
     copies = rows[repeated]
     rows[repeated] = copies[np.lexsort([*cloud[copies, 3:].T, position[copies]])]

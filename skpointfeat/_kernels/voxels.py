@@ -44,14 +44,10 @@ def voxel_rows(points: Floats, n_chosen: int) -> Integers:
 
 
 @kernel
-def voxelise(xyz: Floats, count: int, side: float) -> tuple[Integers, Floats]:
-    """Give the voxel of each of ``xyz[:, :count]``, numbered as they appear, and the centroids."""
-    sums = np.empty((count, 3))
-    for at in range(count):
-        for axis in range(3):
-            sums[at, axis] = np.floor(xyz[axis, at] / side + _SHIFT[axis])
-    voxel, members, n_voxels = first_copies(sums), np.empty(count), 0
-    for at in range(count):
+def _number_and_sum(xyz: Floats, voxel: Integers, sums: Floats, members: Integers) -> int:
+    """Turn first copies into voxel numbers, and add up each voxel's points."""
+    n_voxels = 0
+    for at in range(len(voxel)):
         if voxel[at] == at:
             voxel[at] = n_voxels
             sums[n_voxels, 0] = sums[n_voxels, 1] = sums[n_voxels, 2] = members[n_voxels] = 0
@@ -61,11 +57,23 @@ def voxelise(xyz: Floats, count: int, side: float) -> tuple[Integers, Floats]:
         members[voxel[at]] += 1
         for axis in range(3):
             sums[voxel[at], axis] += xyz[axis, at]
-    centroids = np.empty((n_voxels, 3))
-    for at in range(n_voxels):
+    return n_voxels
+
+
+@kernel
+def _corners(xyz: Floats, side: float, out: Floats) -> None:
+    for at in range(len(out)):
         for axis in range(3):
-            centroids[at, axis] = sums[at, axis] / members[at]
-    return voxel, centroids
+            out[at, axis] = np.floor(xyz[axis, at] / side + _SHIFT[axis])
+
+
+def voxelise(xyz: Floats, count: int, side: float) -> tuple[Integers, Floats]:
+    """Give the voxel of each of ``xyz[:, :count]``, numbered as they appear, and the centroids."""
+    table, members = np.empty((count, 3)), np.empty(count, np.int32)
+    _corners(xyz, side, table)
+    voxel = first_copies(table)
+    n_voxels = _number_and_sum(xyz, voxel, table, members)
+    return voxel, table[:n_voxels] / members[:n_voxels, None]
 
 
 def index_centroids(centroids: Floats, source: Tree, n_threads: int) -> Tree:
@@ -75,7 +83,8 @@ def index_centroids(centroids: Floats, source: Tree, n_threads: int) -> Tree:
 
 def thinned_copies(tree: Tree, sides: Floats, n_threads: int) -> list[Tree]:
     """For each side, index the centroids of its voxels. These trees have no rows."""
-    copies, ones, no_rows = [], np.ones(tree.size), np.arange(0)
+    copies, no_rows = [], np.empty(0, np.int32)
+    ones = tree.weight if tree.size == len(tree.first_copy) else np.ones(tree.size)
     for side in sides:
         thinned = index_centroids(voxelise(tree.xyz, tree.size, side)[1], tree, n_threads)
         copies.append(thinned._replace(weight=ones, row=no_rows, first_copy=no_rows))

@@ -1,12 +1,14 @@
 """One scan of 1 million points beside one of 10 million. Each runs in a process of its own."""
 
 import argparse
+import os
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import psutil
-from common import alone, best_times, peak_gigabytes, splits, table_row
+from common import alone, peak_gigabytes, splits, table_row
 from sklearn.pipeline import make_pipeline
 
 from skpointfeat import (
@@ -44,6 +46,11 @@ def city(scans, n_copies, layout):
     return random.permutation(points) if layout == "shuffled" else points
 
 
+def clocks():
+    """Give the time, and the CPU time spent outside the system's kernel."""
+    return np.array([time.perf_counter(), os.times().user])
+
+
 def measure(data, name, n_copies):
     estimator, layout, to_disk = CASES[name]
     scans, labels = splits(data, "oakland")[0]
@@ -58,9 +65,13 @@ def measure(data, name, n_copies):
 
         run(scans[0])
         scan = city(scans, n_copies, layout)
-        before, sizes = psutil.Process().memory_info().rss, []
-        (seconds,) = best_times(lambda: sizes.append(run(scan).nbytes), repeats=2)
-    return seconds, sizes[0] / 1e9, peak_gigabytes() - (before + sizes[0]) / 1e9
+        # A virtual machine may map memory 40 times faster just after it was freed, which would
+        # favour the small scan.
+        time.sleep(6)
+        before, start = psutil.Process().memory_info().rss, clocks()
+        n_bytes = run(scan).nbytes
+        seconds = clocks() - start
+    return *seconds, n_bytes / 1e9, peak_gigabytes() - (before + n_bytes) / 1e9
 
 
 def main():
@@ -68,13 +79,15 @@ def main():
     parser.add_argument("data", help="folder with oakland.npz")
     parser.add_argument("--only", default="", help="run the cases whose names hold this")
     given = parser.parse_args()
-    table_row("Case", "1 million", "10 million", "Ratio", "Output", "Memory beyond it")
-    table_row(*["---"] * 6)
+    table_row("Case", "1 million", "10 million", "Ratio", "In user time", "Output", "Beyond it")
+    table_row(*["---"] * 7)
     for name in CASES:
         if given.only in name:
-            small, (large, *sizes) = (alone(measure, given.data, name, n) for n in (1, 10))
-            times = f"{small[0]:.2f} s", f"{large:.1f} s", f"{large / small[0]:.1f}"
-            table_row(name, *times, *(f"{size:.2f} GB" for size in sizes))
+            small = np.median([alone(measure, given.data, name, 1) for _ in range(3)], axis=0)
+            large = alone(measure, given.data, name, 10)
+            ratios = (f"{ratio:.1f}" for ratio in large[:2] / small[:2])
+            sizes = (f"{size:.2f} GB" for size in large[2:])
+            table_row(name, f"{small[0]:.2f} s", f"{large[0]:.1f} s", *ratios, *sizes)
 
 
 if __name__ == "__main__":

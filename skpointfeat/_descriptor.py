@@ -8,8 +8,9 @@ from sklearn.pipeline import Pipeline
 
 from ._base import CloudStep, PointTransformer
 from ._kernels.threads import each
-from ._kernels.tiles import Tile, tiles_of
-from ._kernels.tree import Tree, build_tree_and_copy, share_with_copies
+from ._kernels.tiles import Tile, tiles_of, tiles_with_rows
+from ._kernels.tree import Tree, build_tree, build_tree_and_copy, share_with_copies
+from ._mapping import with_progress
 from ._typing import Floats, Integers
 
 #: ``fill(tile, out, rows, first_column)`` writes the tile's points to ``out[rows]``.
@@ -56,13 +57,32 @@ class Chain:
 
         return fill_all
 
-    def describe(self, cloud: Floats, out: Floats, n_threads: int) -> None:
-        """Write a cloud and its new columns to ``out``."""
+    def describe(
+        self, cloud: Floats, out: Floats, n_threads: int, label: str | None = None
+    ) -> None:
+        """Write a cloud and its new columns to ``out``. A ``label`` shows a progress bar."""
         tree, width = build_tree_and_copy(cloud, out, n_threads), cloud.shape[1]
         fill = self.prepare(tree, n_threads)
 
-        def fill_tile(tile: Tile) -> None:
-            fill(tile, out, tree.row[tile.start : tile.stop], width)
+        def fill_tile(tile: Tile) -> tuple[int, None]:
+            return len(tile), fill(tile, out, tree.row[tile.start : tile.stop], width)
 
-        list(each(fill_tile, tiles_of(tree), n_threads))
+        list(with_progress(each(fill_tile, tiles_of(tree), n_threads), tree.size, label, "point"))
         share_with_copies(tree, out, width)
+
+    def describe_to_file(
+        self, cloud: Floats, out: Floats, n_threads: int, label: str | None
+    ) -> None:
+        """Do the same, finishing each tile at once: a page touched again goes to disk again."""
+        tree, width = build_tree(cloud, n_threads), cloud.shape[1]
+        jobs, fill = tiles_with_rows(tree, cloud), self.prepare(tree, n_threads)
+
+        def fill_tile(job: tuple[Tile, Integers]) -> tuple[int, None]:
+            tile, rows = job
+            fill(tile, out, tree.row[tile.start : tile.stop], width)
+            out[rows, :width] = cloud[rows]
+            copies = rows[tree.first_copy[rows] != rows]
+            out[copies, width:] = out[tree.first_copy[copies], width:]
+            return len(rows), None
+
+        list(with_progress(each(fill_tile, jobs, n_threads), len(cloud), label, "point"))

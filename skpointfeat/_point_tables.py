@@ -16,7 +16,7 @@ from ._validation import mark_if_tiny
 
 Result = TypeVar("Result")
 
-# Rows at a time, so that a classifier's working arrays stay small.
+# Rows at a time, so that each thread's table and the classifier's working arrays stay small.
 _STRIP = 8192
 
 
@@ -37,6 +37,7 @@ class PointTables:
         wanted: Mask | None = None,
     ) -> Iterator[Result]:
         """Yield ``work(rows, their table)``, for every row or the ``wanted`` ones."""
+        jobs = tiles_with_rows(tree, cloud, _STRIP)
         table_of = self._tabulate(cloud, tree, n_threads)
 
         def on_tile(job: tuple[Tile, Integers]) -> list[Result]:
@@ -48,7 +49,7 @@ class PointTables:
             strips = np.array_split(chosen, -(-len(chosen) // _STRIP))
             return [work(rows[strip], table(strip)) for strip in strips]
 
-        for results in each(on_tile, tiles_with_rows(tree, cloud), n_threads):
+        for results in each(on_tile, jobs, n_threads):
             yield from results
 
     def _tabulate(

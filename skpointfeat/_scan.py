@@ -11,12 +11,9 @@ import numpy as np
 
 from ._descriptor import Chain, descriptors_in
 from ._errors import OutputTooLargeError
-from ._kernels.threads import each
-from ._kernels.tiles import Tile, tiles_with_rows
-from ._kernels.tree import build_tree
-from ._mapping import thread_count, with_progress
+from ._mapping import thread_count
 from ._parameters import check_n_jobs, check_verbose, require
-from ._typing import Floats, Integers
+from ._typing import Floats
 from ._validation import as_floats, check_fits_in_memory, check_values, float_type, mark_if_tiny
 
 _TYPES = (None, "float32", "float64", np.float32, np.float64)
@@ -84,13 +81,11 @@ def transform_scan(
     shape = len(cloud), cloud.shape[1] + chain.n_new_columns
     n_bytes = shape[0] * shape[1] * dtype.itemsize
 
-    def fill(out: Floats) -> None:
-        check_values(cloud)
-        _fill(chain, as_floats(cloud), np.asarray(out), thread_count(n_jobs), verbose)
-
+    n_threads, label = thread_count(n_jobs), "transform_scan" if verbose else None
     if path is None:
         check_fits_in_memory(n_bytes, "Pass a path, to write it to disk.")
-        fill(out := np.empty(shape, dtype))
+        check_values(cloud)
+        chain.describe(as_floats(cloud), out := np.empty(shape, dtype), n_threads, label)
         return mark_if_tiny(out)
 
     target = Path(path).expanduser()
@@ -100,10 +95,11 @@ def transform_scan(
         raise OutputTooLargeError(
             f"{target} would take {n_bytes / 1e9:,.1f} GB, but its disk has {free / 1e9:,.1f} GB."
         )
+    check_values(cloud)
     unfinished = target.with_name(f".{uuid4().hex}.part")
     try:
         mapped = np.lib.format.open_memmap(unfinished, "w+", dtype, shape)
-        fill(mapped)
+        chain.describe_to_file(as_floats(cloud), np.asarray(mapped), n_threads, label)
         mapped.flush()
         del mapped
         unfinished.replace(target)
@@ -111,20 +107,3 @@ def transform_scan(
         with suppress(OSError):
             unfinished.unlink()
     return np.load(target, mmap_mode="r")
-
-
-def _fill(chain: Chain, cloud: Floats, out: Floats, n_threads: int, verbose: bool | int) -> None:
-    """Finish each tile's rows at once, since a page that is touched again goes to disk again."""
-    tree, width = build_tree(cloud, n_threads), cloud.shape[1]
-    fill = chain.prepare(tree, n_threads)
-
-    def fill_tile(job: tuple[Tile, Integers]) -> tuple[int, None]:
-        tile, rows = job
-        fill(tile, out, tree.row[tile.start : tile.stop], width)
-        out[rows, :width] = cloud[rows]
-        copies = rows[tree.first_copy[rows] != rows]
-        out[copies, width:] = out[tree.first_copy[copies], width:]
-        return len(rows), None
-
-    done = each(fill_tile, tiles_with_rows(tree, cloud), n_threads)
-    list(with_progress(done, len(cloud), "transform_scan" if verbose else None, "point"))

@@ -82,7 +82,7 @@ def gather(
             other = np.uint64(hood.found[i])
             dx, dy, dz = xyz[0, other] - x, xyz[1, other] - y, xyz[2, other] - z
             squared = dx * dx + dy * dy + dz * dz
-            weight = tree.weight[other] * (squared > skip)
+            weight = (tree.weight[other] if len(tree.weight) else 1.0) * (squared > skip)
             near[0, i], near[1, i], near[2, i] = dx, dy, dz
             near[SQUARED, i], near[WEIGHT, i] = squared, weight
             copies += weight

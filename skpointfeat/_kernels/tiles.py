@@ -9,7 +9,7 @@ from .._typing import Floats, Integers
 from .jit import kernel
 from .tree import MAX_DEPTH, Tree, bounds, left_share, rows_in_order
 
-#: Positions in the tree.
+#: Positions in the tree, from the start of a leaf.
 Tile: TypeAlias = range
 
 _TILE_POINTS = 4096
@@ -43,15 +43,18 @@ def cut_run(
     return edges[: runs + 1]
 
 
-def tiles_of(tree: Tree) -> list[Tile]:
-    """Cut a cloud into tiles. Each starts at a whole leaf."""
-    edges = cut_run(tree.xyz, 0, tree.size, max(_TILE_POINTS, tree.size // _TILES), 0.0, np.inf)
+def tiles_of(tree: Tree, most: int | None = None) -> list[Tile]:
+    """Cut a cloud into tiles, of at ``most`` so many points if that is given."""
+    usual = max(_TILE_POINTS, tree.size // _TILES)
+    edges = cut_run(tree.xyz, 0, tree.size, min(usual, most or usual), 0.0, np.inf)
     return [range(start, stop) for start, stop in pairwise(edges.tolist())]
 
 
-def tiles_with_rows(tree: Tree, cloud: Floats) -> list[tuple[Tile, Integers]]:
+def tiles_with_rows(
+    tree: Tree, cloud: Floats, most: int | None = None
+) -> list[tuple[Tile, Integers]]:
     """Give each tile with all the cloud's rows that lie in it, repeated points included."""
-    tiles = tiles_of(tree)
+    tiles = tiles_of(tree, most)
     sizes = np.add.reduceat(tree.weight[: tree.size], [tile.start for tile in tiles])
     rows = np.split(rows_in_order(tree, cloud), np.cumsum(sizes[:-1]).astype(np.int64))
     return list(zip(tiles, rows, strict=True))

@@ -30,7 +30,7 @@ class Tree(NamedTuple):
     size: int
     #: (3, padded size) local coordinates, infinite in the padding.
     xyz: Floats
-    #: How many of the cloud's points stand at each position.
+    #: How many of the cloud's points stand at each position. ``gather`` takes none for all 1.
     weight: Floats
     #: For each position, the first row of the cloud that stands there.
     row: Integers
@@ -296,13 +296,13 @@ def rows_in_order(tree: Tree, cloud: Floats) -> Integers:
     """Give all of a cloud's rows in tree order, with a point's copies sorted by channels."""
     if tree.size == len(cloud):
         return tree.row
-    position = np.empty(len(cloud), np.int32)
-    position[tree.row] = np.arange(tree.size)
+    n_copies, repeated = tree.weight.astype(np.int32), np.flatnonzero(tree.weight > 1)
+    rows, position = tree.row.repeat(n_copies), np.full(len(cloud), -1, np.int32)
+    position[tree.row[repeated]] = repeated
     position = position[tree.first_copy]
-    rows = np.argsort(position).astype(np.int32)
-    repeated = tree.weight[position[rows]] > 1
-    copies = rows[repeated]
-    rows[repeated] = copies[np.lexsort([*cloud[copies, 3:].T, position[copies]])]
+    copies = np.flatnonzero(position >= 0)
+    in_order = np.lexsort([*cloud[copies, 3:].T, position[copies]])
+    rows[(n_copies > 1).repeat(n_copies)] = copies[in_order]
     return rows
 
 

@@ -73,7 +73,9 @@ def voxelise(xyz: Floats, count: int, side: float) -> tuple[Integers, Floats]:
     _corners(xyz, side, table)
     voxel = first_copies(table)
     n_voxels = _number_and_sum(xyz, voxel, table, members)
-    return voxel, table[:n_voxels] / members[:n_voxels, None]
+    table.resize((n_voxels, 3), refcheck=False)
+    table /= members[:n_voxels, None]
+    return voxel, table
 
 
 def index_centroids(centroids: Floats, source: Tree, n_threads: int) -> Tree:
@@ -82,11 +84,10 @@ def index_centroids(centroids: Floats, source: Tree, n_threads: int) -> Tree:
 
 
 def thinned_copies(tree: Tree, sides: Floats, n_threads: int) -> list[Tree]:
-    """For each side, index the centroids of its voxels. These trees have no rows."""
+    """For each side, index the centroids of its voxels. These trees serve only ``gather``."""
     copies, no_rows = [], np.empty(0, np.int32)
-    ones = tree.weight if tree.size == len(tree.first_copy) else np.ones(tree.size)
     for side in sides:
         thinned = index_centroids(voxelise(tree.xyz, tree.size, side)[1], tree, n_threads)
-        copies.append(thinned._replace(weight=ones, row=no_rows, first_copy=no_rows))
+        copies.append(thinned._replace(weight=np.empty(0), row=no_rows, first_copy=no_rows))
         del thinned  # A large scan has no memory to spare.
     return copies

@@ -7,7 +7,7 @@ import pytest
 
 import skpointfeat
 from skpointfeat import metrics, nn
-from skpointfeat.datasets import make_shapes
+from skpointfeat.datasets import LazyClouds, make_shapes
 
 ROOT = Path(__file__).parents[1]
 
@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[1]
         metrics.instance_miou,
         metrics.scene_miou,
         make_shapes,
+        LazyClouds,
     ],
 )
 def test_docstring_examples(public):

@@ -144,3 +144,11 @@ def test_docstring_examples(public):
     (examples,) = doctest.DocTestFinder().find(public, globs={})
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert (failed, attempted > 0) == (0, True)
+
+
+def test_side_files_are_skipped_and_channels_last(tmp_path):
+    touch(tmp_path, "a/1.lax a/1.prj a/skin.TIF")
+    (tmp_path / "a/1.xyz").write_text("1 2 3 4\n")
+    found = load_folder(tmp_path, channels=iter(["channel0"]))
+    assert found.data[0].tolist() == found.data[0].tolist() == [[1, 2, 3, 4]]
+    assert len(found.skipped) == 3

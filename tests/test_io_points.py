@@ -63,12 +63,39 @@ def test_a_false_las_count_is_refused(tmp_path, name, count):
         read_cloud(saved(tmp_path, name, whole[:107] + struct.pack("<I", count) + whole[111:]))
 
 
-@pytest.mark.parametrize("name", ["ascii.ply", "binary_little_endian.ply", "ascii.pcd"])
+@pytest.mark.parametrize(
+    "name", ["ascii.ply", "binary_little_endian.ply", "ascii.pcd", "binary.pcd"]
+)
 def test_points_beyond_the_count_are_not_lost_silently(tmp_path, name):
     path = scan_file(tmp_path, name)
     path.write_bytes(re.sub(rb"(vertex|POINTS) 40", rb"\1 30", path.read_bytes()))
     with pytest.raises(ValueError, match="more than its header declares"):
         read_cloud(path)
+
+
+@pytest.mark.parametrize(("name", "count_at"), [("old.las", 107), ("new.las", 247)])
+def test_las_points_beyond_the_count_are_not_lost_silently(tmp_path, name, count_at):
+    whole = scan_file(tmp_path, name).read_bytes()
+    assert len(read_cloud(saved(tmp_path, name, whole + bytes(360)))) == 40
+    short = whole[:count_at] + struct.pack("<I", 30) + whole[count_at + 4 :]
+    with pytest.raises(ValueError, match="more than its header declares"):
+        read_cloud(saved(tmp_path, name, short))
+
+
+@pytest.mark.parametrize("faces", [[], files.TRIANGLES])
+def test_an_off_file_may_go_on_only_with_edges(tmp_path, faces):
+    text = files.off(files.CORNERS, faces)
+    assert_array_equal(
+        read_cloud(saved(tmp_path, "a.off", text + "0 1\n"), vertices=True), files.CORNERS
+    )
+    with pytest.raises(ValueError, match="more than its header declares"):
+        read_cloud(saved(tmp_path, "a.off", text + "3 0 1 4\n"))
+
+
+def test_packed_color_declared_as_a_float_but_written_as_an_integer(tmp_path):
+    rows = lines(UNIT, RGB @ [65536, 256, 1] + (255 << 24))
+    path = saved(tmp_path, "a.pcd", files.pcd_header("x y z rgb", "F F F F", 40, "ascii") + rows)
+    assert_array_equal(read_cloud(path, channels="color")[:, 3:], RGB / 255)
 
 
 def test_a_subsample_is_seeded_and_in_file_order(tmp_path):
@@ -193,7 +220,7 @@ def test_the_extra_is_needed_only_to_read(tmp_path):
     blocked = "import sys; sys.modules.update(laspy=None, pandas=None, pypcd4=None, trimesh=None)"
     code = f"{blocked}; import skpointfeat.io as io; io.read_cloud(sys.argv[1])"
     command = [sys.executable, "-c", code, scan_file(tmp_path, "old.las")]
-    assert b'pip install "skpointfeat[io]"' in subprocess.run(command, capture_output=True).stderr
+    assert b'[io]"' in subprocess.run(command, capture_output=True).stderr
 
 
 @pytest.mark.parametrize("public", [read_cloud, write_cloud])

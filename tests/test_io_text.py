@@ -33,6 +33,8 @@ FORMS = {
     "any order and case": '"z","Id","X","y"\n'
     + lines(SURVEY[:, 2], CLASSES, SURVEY[:, :2], separator=","),
     "units": "Z (m) Y (m) X [m]\n" + lines(SURVEY[:, ::-1]),
+    "units after a mark": "Z/m y_m pos.x\n" + lines(SURVEY[:, ::-1]),
+    "a date above the header": "2024 05 17\nz y x\n" + lines(SURVEY[:, ::-1]),
     "numbers as names": "x,y,z,0,1,2\n" + lines(SURVEY, RGB, separator=","),
     "a row of units": "z,y,x\nm,m,m\n" + lines(SURVEY[:, ::-1], separator=","),
     "survey names": "Northing Easting Elevation\n" + lines(SURVEY[:, [1, 0, 2]]),
@@ -43,6 +45,7 @@ FORMS = {
     "blank placeholders": "x;y;z\n" + EUROPEAN.replace("\n", "\n;;\n"),
     "pandas with its index": pandas.DataFrame(SURVEY, columns=list("xyz")).to_csv(),
     "pandas without names": pandas.DataFrame(SURVEY).to_csv(),
+    "pandas with spaces": pandas.DataFrame(SURVEY).to_csv(index=False, sep=" "),
     "pandas without either": pandas.DataFrame(SURVEY).to_csv(index=False),
 }
 
@@ -89,7 +92,7 @@ def test_pts_blocks(tmp_path, blocks):
 
 
 def test_text_labels(tmp_path, blocks):
-    names = np.array(["forêt", "low veg", "None"])[CLASSES % 3]
+    names = np.array(["forêt", "low veg", "None", "wall #2"])[CLASSES % 4]
     text = "x,y,z,kind\n" + lines(SURVEY, names, separator=" , ")
     assert_array_equal(read_cloud(saved(tmp_path, "a.csv", text), labels="kind")[1], names)
     with pytest.raises(ValueError, match="'kind' does not hold one number"):
@@ -102,11 +105,14 @@ def test_text_labels(tmp_path, blocks):
     ("text", "message", "cure"),
     [
         (lines(np.arange(40) * 2, SURVEY), "point number or x", {"columns": list("nxyz")}),
+        (lines(CLASSES, SURVEY), "alone is whole", {"columns": list("nxyz")}),
+        ("N E Z\n" + lines(SURVEY[:, [1, 0, 2]]), "which of the 3", {"columns": list("yxz")}),
+        ("lat lon h\n" + lines(SURVEY[:, [1, 0, 2]]), "which of the 3", {"columns": list("yxz")}),
         ("p a b c\n" + lines(CLASSES, SURVEY), "'p a b c' looks like", {"columns": list("pxyz")}),
         ("x y z\n" + lines(CLASSES, SURVEY), "which of the 4", {"columns": list("pxyz")}),
         ("y x h\n" + lines(SURVEY[:, [1, 0, 2]]), "which of the 3", {"columns": list("yxz")}),
         ("//Z Y X in m\n" + lines(SURVEY[:, ::-1]), "which of the 3", {"columns": list("zyx")}),
-        ("x x y z\n" + lines(CLASSES, SURVEY), "repeat x", {"columns": list("pxyz")}),
+        ("x x y z\n" + lines(CLASSES, SURVEY), "could mean any", {"columns": list("pxyz")}),
         (lines(SURVEY, prefix="BM "), "'BM' for a coordinate", {"columns": list("pxyz")}),
     ],
 )
@@ -115,6 +121,37 @@ def test_an_ambiguity_is_named_and_can_be_settled(tmp_path, text, message, cure)
     with pytest.raises(ValueError, match=f"a.txt: .*{message}.*columns="):
         read_cloud(path)
     assert_array_equal(read_cloud(path, **cure), SURVEY)
+
+
+@pytest.mark.parametrize("header", ["", "x,y,z\n"])
+@pytest.mark.parametrize("style", ["{:.1f}", "{:.2f}", "{:.6f}", "{:.9g}", "{:.3e}", " {:.9g}"])
+def test_commas_that_both_separate_and_mark_decimals(tmp_path, header, style):
+    rows = "".join(",".join(map(style.format, row)) + "\n" for row in UNIT * 50)
+    with pytest.raises(ValueError, match=r"a.csv: .* mark decimals as well as separate"):
+        read_cloud(saved(tmp_path, "a.csv", header + rows.replace(".", ",")))
+
+
+@pytest.mark.parametrize("style", ["{}", "{:04}", " {}"])
+@pytest.mark.parametrize("top", [2, 10, 100, 10**6])
+@pytest.mark.parametrize("color", [RGB, RGB * 0, RGB // 2 + 128])
+def test_six_honest_integers_are_read(tmp_path, style, top, color):
+    table = np.column_stack([np.random.default_rng(0).integers(top // 10, top, (40, 3)), color])
+    text = "".join(",".join(map(style.format, row)) + "\n" for row in table)
+    assert_array_equal(read_cloud(saved(tmp_path, "a.csv", text)), table[:, :3])
+
+
+def test_integers_that_look_like_split_decimals_can_be_read(tmp_path):
+    path = saved(tmp_path, "a.csv", "12,5,30,4,7,2\n11,6,31,2,8,3\n")
+    with pytest.raises(ValueError, match=r"pass decimal='.'"):
+        read_cloud(path)
+    assert read_cloud(path, decimal=".").tolist() == [[12, 5, 30], [11, 6, 31]]
+
+
+def test_a_repeated_name_is_not_guessed(tmp_path):
+    path = saved(tmp_path, "a.txt", "x y z i i\n" + lines(SURVEY, INTENSITY, CLASSES))
+    with pytest.raises(ValueError, match="'i' could mean any"):
+        read_cloud(path, channels="i")
+    assert_array_equal(read_cloud(path, channels="i (column 4)")[:, 3], INTENSITY)
 
 
 def test_a_comma_that_could_mark_thousands(tmp_path):
@@ -139,6 +176,9 @@ def test_a_comma_that_could_mark_thousands(tmp_path):
         (EUROPEAN[:-9], "truncated in its last line"),
         ("n,x,y,z\n" + lines(CLASSES, SURVEY, separator=",") + "Total,1,2,3\n", "summary"),
         ("x,y,z\n", "no points"),
+        ("2024 05 17\n" + SPACED, "could be a title or a point"),
+        ("//X Y Z\n50\n" + SPACED, "truncated, with 40 of the 50"),
+        ("x,y,z,n\n" + lines(SURVEY, ["a"] * 38 + ['"b'] * 2, separator=","), "unclosed quote"),
     ],
 )
 def test_a_line_that_is_not_a_point_is_named(tmp_path, blocks, text, message):

@@ -1,6 +1,7 @@
 import files
 import laspy
 import numpy as np
+import pandas
 import pytest
 import trimesh
 from files import CLASSES, INTENSITY, RGB, SURVEY, UNIT
@@ -64,6 +65,34 @@ def test_a_source_keeps_its_header_and_fields(tmp_path, point_format, before, af
     assert_array_equal(new["channel0"], UNIT[:, 0])
 
 
+def test_a_name_in_another_style_fills_the_sources_field(tmp_path):
+    options = {"names": ["GPS time"], "labels": CLASSES + 1, "label_name": "Classification"}
+    write_cloud(tmp_path / "b.las", ONE_CHANNEL, source=files.las(tmp_path / "a.las"), **options)
+    written = laspy.read(tmp_path / "b.las")
+    assert_array_equal(written.classification, CLASSES + 1)
+    assert_array_equal(written.gps_time, UNIT[:, 0])
+    assert list(written.point_format.extra_dimension_names) == ["range"]
+
+
+def test_radii_that_differ_by_a_point_are_different_fields(tmp_path):
+    first, second = tmp_path / "a.las", tmp_path / "b.las"
+    write_cloud(first, ONE_CHANNEL, names=["length_r1.5"])
+    with pytest.raises(ValueError, match="no field 'length_r15'"):
+        read_cloud(first, channels="length_r15")
+    write_cloud(second, np.column_stack([SURVEY, UNIT[:, 1]]), names=["length_r15"], source=first)
+    found = read_cloud(second, channels=["length_r1.5", "length_r15"])
+    assert_array_equal(found[:, 3:], UNIT[:, :2])
+
+
+def test_a_data_frame_keeps_its_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    write_cloud("~/a.ply", pandas.DataFrame(ONE_CHANNEL, columns=["X", "Y", "Z", "slope"]))
+    assert_array_equal(read_cloud("~/a.ply", channels="slope"), ONE_CHANNEL)
+    with pytest.raises(ValueError, match="no spaces"):
+        write_cloud("~/a.ply", ONE_CHANNEL, names=["two words"])
+
+
 def test_an_old_source_with_accents(tmp_path):
     source, accented = tmp_path / "a.las", "Scannér7".encode()
     whole = files.las(source).read_bytes().replace(b"Scanner 7", accented)
@@ -113,7 +142,9 @@ def test_an_output_can_be_the_next_source(tmp_path):
         ({"cloud": np.column_stack([SURVEY, RGB]), "names": ["color"]}, "from 0 to 1"),
         ({"cloud": np.tile(SURVEY, 120)}, "at most 341"),
         ({"names": ["a", "b"]}, "names covers 2"),
-        ({"names": ["two words"]}, "no spaces"),
+        ({"names": ["forêt"]}, "ASCII"),
+        ({"names": ["user data"], "labels": CLASSES, "label_name": "UserData"}, "same field"),
+        ({"cloud": pandas.DataFrame(SURVEY, columns=list("zyx"))}, "must come first"),
         ({"names": ["a" * 33]}, "at most 32"),
         ({"names": ["header"]}, "reserved"),
         ({"names": ["X"]}, "used twice"),

@@ -17,6 +17,7 @@ from .._parameters import (
     some_of,
 )
 from ..io import SUFFIXES, read_cloud
+from ..io._fields import as_names
 from ._conventions import Names, PathLike, absolute, chosen_subsets, data_set
 from ._layouts import Place, files_in, find_clouds
 
@@ -89,6 +90,7 @@ def load_folder(
         suffixes = some_of("suffixes", np.char.lower(np.array(suffixes, str)).tolist(), SUFFIXES)
     if n_points is not None:
         check_integer("n_points", n_points, 1)
+    channels = as_names("channels", channels)
     check_seed(random_state)
     signature(read_cloud).bind(path, **options)
     require("labels" not in options, "labels", options.get("labels"), "left to the folders' names")

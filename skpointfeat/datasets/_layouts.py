@@ -17,7 +17,8 @@ SUBSETS = {
 _TEXT = {".csv", ".txt"}
 _NEVER_A_CLOUD = re.compile(
     r"(readme[^.]*|licen[cs]e|copying|changelog|notes?)(\.txt)?"
-    r"|.*\.(bak|db|html|ini|jpe?g|json|log|md|mtl|pdf|png|pyc?|rst|xml|ya?ml)",
+    r"|.*\.(bak|db|html|ini|json|log|md|pdf|pyc?|rst|xml|ya?ml)"
+    r"|.*\.(bmp|gif|jpe?g|mtl|png|tga|tiff?|lasx|lax|prj|wkt)",
     re.IGNORECASE,
 )
 
@@ -62,8 +63,8 @@ def _places(paths: Sequence[PurePath]) -> list[Place]:
 
 def _refuse_doubtful_files(paths: Sequence[PurePath]) -> None:
     """Refuse to guess which files are clouds, since either guess could be wrong unnoticed."""
-    cure = "Say which files are clouds, as in suffixes='.ply'"
     examples = {path.suffix.lower(): path for path in reversed(paths)}
+    cure = f"Say which files are clouds, with suffixes= any of {sorted({*examples} & {*SUFFIXES})}"
     for suffix, path in examples.items():
         if suffix not in SUFFIXES:
             raise ValueError(f"{path} has none of the suffixes {', '.join(SUFFIXES)}. {cure}")

@@ -1,6 +1,7 @@
 """Finding fields by name, whatever a format or a program calls them."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -16,10 +17,11 @@ NORMALS = ("nx", "ny", "nz")
 COLOR = ("red", "green", "blue")
 GROUPS = {"normals": NORMALS, "color": COLOR, "colour": COLOR}
 UNITS = re.compile(r"\s*(\([^()]*\)|\[[^][]*\])")
+_AXIS = "point{0} position{0} pos{0} {0}coord {0}coordinate coord{0} {0}m"
 _SPELLINGS = {
-    "x": ["pointx", "positionx", "xcoord", "points0", "easting", "east"],
-    "y": ["pointy", "positiony", "ycoord", "points1", "northing", "north"],
-    "z": ["pointz", "positionz", "zcoord", "points2", "elevation", "elev", "height"],
+    "x": [*_AXIS.format("x").split(), "points0", "easting", "east"],
+    "y": [*_AXIS.format("y").split(), "points1", "northing", "north"],
+    "z": [*_AXIS.format("z").split(), "points2", "elevation", "elev", "height"],
     "nx": ["normalx", "normals0"],
     "ny": ["normaly", "normals1"],
     "nz": ["normalz", "normals2"],
@@ -29,25 +31,27 @@ _SPELLINGS = {
 }
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"^scalar_|[\W_]", "", UNITS.sub("", name).strip().lower())
+def plain(name: str) -> str:
+    """Give a name without its style. Marks between digits stay, since r1.5 is not r15."""
+    return re.sub(r"^scalar_|(?<!\d)[\W_]|[\W_](?!\d)", "", UNITS.sub("", name).strip().lower())
 
 
 def matches(name: str, fields: Collection[str]) -> list[str]:
     """Give the fields that fit ``name`` best: as typed, then in any style, then as a synonym."""
     if name in fields:
         return [name]
-    spellings = [_plain(name), *_SPELLINGS.get(name, [])]
-    plain = {field: _plain(field) for field in fields}
-    best = next((spelling for spelling in spellings if spelling in plain.values()), None)
-    return [field for field in fields if plain[field] == best]
+    spellings = [plain(name), *_SPELLINGS.get(name, [])]
+    bare = {field: plain(field) for field in fields}
+    best = next((spelling for spelling in spellings if spelling in bare.values()), None)
+    return [field for field in fields if bare[field] == best]
 
 
 def find(name: str, fields: Collection[str]) -> str:
     """Give the one field that ``name`` means."""
     found = matches(name, fields)
     if len(found) > 1:
-        raise FileFault(f"{name!r} could mean any of its fields {found}.")
+        cure = " Rename them with columns=." if "(column " in found[0] else ""
+        raise FileFault(f"{name!r} could mean any of its fields {found}.{cure}")
     if not found:
         cure = " Name its columns with columns=." if "channel0" in fields else ""
         raise FileFault(f"it has no field {name!r}, only {list(fields)}.{cure}")
@@ -58,18 +62,24 @@ def by_name(names: Sequence[str], columns: Sequence[Any]) -> dict[str, Any]:
     """Pair the columns of a table with the names that the user or a header gave them."""
     if len(names) != len(columns):
         raise FileFault(f"it has {len(columns)} columns, but columns= names {len(names)}.")
-    return dict(zip(names, columns, strict=True))
+    counts = Counter(names)
+    return {
+        name if counts[name] == 1 else f"{name} (column {number})": column
+        for number, (name, column) in enumerate(zip(names, columns, strict=True), 1)
+    }
 
 
 def by_position(columns: Sequence[Any]) -> dict[str, Any]:
     """Name the columns of a table that has no header, recognising normals and colour."""
     fields = by_name(column_names(len(columns)), columns)
     first = columns[0]
-    if len(columns) > 3 and len(first) > 2 and (first[1:] > first[:-1]).all() and are_whole(first):
-        raise FileFault(
-            "its first column counts upwards, so it could be a point number or x. "
-            "Name the columns, as in columns=['id', 'x', 'y', 'z']."
-        )
+    if len(columns) > 3 and len(first) > 2 and are_whole(first):
+        counts = (first[1:] > first[:-1]).all()
+        if counts or all(each.dtype.kind == "f" and not are_whole(each) for each in columns[1:4]):
+            raise FileFault(
+                f"its first column {'counts upwards' if counts else 'alone is whole'}, so it could "
+                "be a point number or x. Name the columns, as in columns=['id', 'x', 'y', 'z']."
+            )
     for start in (3, 6):
         triple = columns[start : start + 3]
         if len(triple) < 3 or any(column.dtype.kind not in "iuf" for column in triple):

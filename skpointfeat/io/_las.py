@@ -7,7 +7,8 @@ import numpy as np
 
 from .._extras import import_extra
 from ._contents import Contents, FileFault, reading, require_all
-from ._fields import COLOR, XYZ
+from ._fields import COLOR, XYZ, plain
+from ._rows import refuse_more_bytes
 
 _TRUSTED_COUNT = 1_000_000
 _RAW_XYZ = ("X", "Y", "Z")
@@ -17,13 +18,15 @@ _MOST_EXTRA_FIELDS = 341
 
 
 def _check_size(path: Path, header: Any) -> None:
-    """Refuse a short file, of which laspy would give what there is."""
-    size = path.stat().st_size
-    if not header.are_points_compressed:
-        room = max(size - header.offset_to_point_data, 0)
-        require_all(room // header.point_format.size, header.point_count, "points")
-    end = header.start_of_first_evlr
+    """Refuse a file with fewer or more points than its count, which laspy would overlook."""
+    size, end, step = path.stat().st_size, header.start_of_first_evlr, header.point_format.size
     with path.open("rb") as file:
+        if not header.are_points_compressed:
+            start = header.offset_to_point_data
+            require_all(max(size - start, 0) // step, header.point_count, "points")
+            spare = (end or size) - file.seek(start + header.point_count * step)
+            if spare > 0 and spare % step == 0 and not header.point_format.has_waveform_packet:
+                refuse_more_bytes(file.read(step))
         for _ in range(header.number_of_evlrs):
             # Each extended record has a 60-byte head, with the length of the rest at byte 20.
             file.seek(end + 20)
@@ -102,8 +105,14 @@ def write_las(path: Path, fields: dict[str, Any], source: Path | None) -> None:
     """Write fields to a new LAS or LAZ file, or to a copy of ``source``."""
     laspy = import_extra("laspy", "io")
     las = _new(fields) if source is None else _copy_of(source, fields)
-    fields = {name: values for name, values in fields.items() if name not in XYZ}
-    new = [name for name in fields if name not in set(las.point_format.dimension_names)]
+    held = [name for name in las.point_format.dimension_names if name not in _RAW_XYZ]
+    # "Classification" must fill the field that reading that name would find, not add a twin.
+    own = {plain(name): name for name in held}
+    given = {name: values for name, values in fields.items() if name not in XYZ}
+    fields = {n if n in held else own.get(plain(n), n): values for n, values in given.items()}
+    if len(fields) < len(given):
+        raise FileFault("two names mean the same field. Change names or label_name.")
+    new = [name for name in fields if name not in held]
     if len(new) + len(list(las.point_format.extra_dimensions)) > _MOST_EXTRA_FIELDS:
         raise FileFault(f"LAS holds at most {_MOST_EXTRA_FIELDS} extra fields. Use PLY.")
     if long := [name for name in new if len(name) > _LONGEST_NAME]:

@@ -11,7 +11,7 @@ import numpy as np
 from .._extras import import_extra
 from ._contents import Contents, FileFault, Polygons, require_all
 from ._fields import COLOR, NORMALS, XYZ
-from ._rows import COMMENT, filled, open_text, ragged, refuse_cut_number, runs, table
+from ._rows import COMMENT, filled, open_text, ragged, refuse_cut_number, refuse_more, runs, table
 
 
 def read_off(path: Path) -> Contents:
@@ -26,9 +26,11 @@ def read_off(path: Path) -> Contents:
         n_vertices, n_faces = map(int, (header[3].split() or next(lines, "").split())[:2])
         names = XYZ + NORMALS * bool(header[2]) + COLOR * bool(header[1])
         fields = dict(zip(names, table(lines, n_vertices).T[: len(names)], strict=True))
-        if n_faces == 0:
-            return Contents(fields)
         values, starts, ends = ragged(lines, n_faces)
+        # Edges may follow, as pairs of vertex numbers.
+        refuse_more(line for line in lines if len(line.split()) > 2)
+    if n_faces == 0:
+        return Contents(fields)
     sizes = values[starts].astype(np.intp)
     after = starts + 1 + sizes
     require_all((after <= ends).sum(), n_faces, "faces")

@@ -9,13 +9,15 @@ import numpy as np
 
 from .._extras import import_extra
 from ._contents import Contents, FileFault, require_all
-from ._fields import COLOR
-from ._rows import filled, refuse_cut_number, refuse_more, table
+from ._fields import COLOR, are_whole
+from ._rows import filled, refuse_cut_number, refuse_more, refuse_more_bytes, table
 
 
 def _unpacked(rgb: Any, declared: np.dtype) -> dict[str, Any]:
     """Split a colour whose three bytes are stored in one integer or one float."""
-    bits = rgb.astype(declared).view(np.uint32)
+    # In text, some programs declare a float but write its bits as an integer.
+    is_integer = rgb.dtype != declared and are_whole(rgb)
+    bits = rgb.astype(np.int64) if is_integer else rgb.astype(declared).view(np.uint32)
     return {name: (bits >> 16 - 8 * i).astype(np.uint8) for i, name in enumerate(COLOR)}
 
 
@@ -48,6 +50,9 @@ def read_pcd(path: Path) -> Contents:
                 require_all(n_bytes - 8, packed, "compressed bytes")
                 n_bytes = unpacked
             require_all(n_bytes // row.itemsize, count, "points")
+            if metadata.data == "binary":
+                file.seek(count * row.itemsize, io.SEEK_CUR)
+                refuse_more_bytes(file.read(4096))
             file.seek(start)
             records = pypcd4.PointCloud.from_fileobj(file).pc_data
             fields = {name: records[name] for name in row.names}

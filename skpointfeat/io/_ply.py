@@ -10,7 +10,7 @@ import numpy as np
 
 from .._typing import Integers
 from ._contents import Contents, FileFault, Polygons, require_all
-from ._rows import filled, ragged, refuse_cut_number, refuse_more, runs, table
+from ._rows import filled, ragged, refuse_cut_number, refuse_more, refuse_more_bytes, runs, table
 
 _TYPES = {
     "char": "i1",
@@ -154,7 +154,7 @@ def read_ply(path: Path) -> Contents:
             for element in elements:
                 found[element.name], n_bytes = _binary_element(data, element)
                 data = data[n_bytes:]
-            refuse_more([data[:4096].tobytes().strip(b"\0").decode("latin-1")])
+            refuse_more_bytes(data[:4096].tobytes())
     if "vertex" not in found:
         raise FileFault("it holds no points.")
     faces = found.get("face", {})

@@ -182,8 +182,9 @@ def read_cloud(
     check_flag("vertices", vertices)
     check_option("decimal", decimal, [None, ".", ","])
     random = np.random.default_rng(draw_seeds(random_state, 1))
-    with reading(Path(path)):
-        contents = _contents(Path(path), columns, decimal)
+    path = Path(path).expanduser()
+    with reading(path):
+        contents = _contents(path, columns, decimal)
         if vertices or contents.polygons is None:
             cloud, found = _from_points(contents.fields, n_points, channels, labels, random)
         else:

@@ -60,6 +60,11 @@ def refuse_more(rest: Iterable[str]) -> None:
         raise FileFault("it holds more than its header declares. Correct the header's counts.")
 
 
+def refuse_more_bytes(rest: bytes) -> None:
+    """Refuse binary data that goes on with more than padding."""
+    refuse_more([rest.strip(b"\0").decode("latin-1").replace("#", "?")])
+
+
 def refuse_cut_number(path: Path) -> None:
     """Refuse a file that stops short of the fixed decimals that its other lines end with."""
     with path.open("rb") as file:

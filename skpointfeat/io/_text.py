@@ -27,10 +27,7 @@ def _axes(layout: Layout) -> list[int]:
     if layout.names is None:
         return [0, 1, 2]
     places = by_name(layout.names, range(layout.width))
-    names = [find(axis, places) for axis in XYZ]
-    if any(layout.names.count(name) > 1 for name in names):
-        raise FileFault(f"its columns {layout.names} repeat x, y or z. Rename them with columns=.")
-    return [places[name] for name in names]
+    return [places[find(axis, places)] for axis in XYZ]
 
 
 def _parse(block: str, layout: Layout, axes: list[int]) -> list[Any]:
@@ -56,6 +53,10 @@ def _parse(block: str, layout: Layout, axes: list[int]) -> list[Any]:
         if column.dtype.kind == "O" and place in axes:
             column = column.str.replace(layout.decimal, ".").astype(np.float64)
         is_text = column.dtype.kind == "O"
+        if is_text and '"' in block:
+            row = rf"\n(?:.*{re.escape(layout.separator)}){{{layout.width - 1}}}"
+            if len(joined := column[column.str.contains(row, na=False)]):
+                raise FileFault(f"an unclosed quote joins rows, at {joined.iloc[0][:200]!r}.")
         columns.append(
             np.strings.strip(column.fillna("").to_numpy(str)) if is_text else column.to_numpy()
         )
@@ -91,7 +92,9 @@ def read_text(path: Path, columns: Sequence[str] | None, decimal: str | None) ->
         first = list(islice(file, _FIRST_LINES))
         layout = find_layout([line.rstrip("\n") for line in first], columns, decimal)
         axes = _axes(layout)
-        counts = _PTS_COUNT.findall("\n" + "".join(first[: layout.start])) if is_pts else []
+        # In any table, a lone number just above the rows is their count.
+        above = first[: layout.start][0 if is_pts else -1 :]
+        counts = _PTS_COUNT.findall("\n" + "".join(above))
         blocks, line, block = [], layout.start, "".join(first[layout.start :])
         while block := block + file.read(_BLOCK) + file.readline():
             block = "\n" + block

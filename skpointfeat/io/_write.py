@@ -50,6 +50,15 @@ def _checked_labels(labels: Any, n_points: int) -> Any:
     return labels.astype(np.int32)
 
 
+def _own_names(cloud: Any) -> list[str] | None:
+    """Give the names of a data frame's columns, if x, y and z are among them."""
+    names = [str(name) for name in getattr(cloud, "columns", [])]
+    found = [matches(axis, names) for axis in XYZ]
+    if all(found) and found != [[name] for name in names[:3]]:
+        raise FileFault(f"x, y and z must come first, but the cloud's columns are {names}.")
+    return names if all(found) else None
+
+
 def _named_columns(cloud: Floats, names: Any, color_type: Any) -> list[tuple[str, Any]]:
     given = column_names(cloud.shape[1]) if names is None else as_names("names", names)
     if all(matches(axis, given[i : i + 1]) for i, axis in enumerate(XYZ)):
@@ -71,11 +80,11 @@ def _named_columns(cloud: Floats, names: Any, color_type: Any) -> list[tuple[str
     return columns
 
 
-def _as_fields(columns: list[tuple[str, Any]]) -> dict[str, Any]:
+def _as_fields(columns: list[tuple[str, Any]], is_las: bool) -> dict[str, Any]:
     counts = Counter(name.lower() for name, _ in columns)
     for name, _ in columns:
-        if not re.fullmatch(r"[!-~]+", name):
-            raise FileFault(f"the name {name!r} must be ASCII, with no spaces.")
+        if not re.fullmatch(r"[ -~]+" if is_las else r"[!-~]+", name):
+            raise FileFault(f"the name {name!r} must be ASCII, and in PLY have no spaces.")
         if counts[name.lower()] > 1:
             raise FileFault(f"the name {name!r} is used twice. Change names or label_name.")
     return dict(columns)
@@ -105,7 +114,8 @@ def write_cloud(
     names : sequence of str, optional
         The channels' names, with or without x, y and z first: an estimator's
         ``get_feature_names_out()``, or the ``channels`` given to `read_cloud`. ``"normals"``
-        and ``"color"`` (from 0 to 1) each cover three columns. By default, ``channel0``, ...
+        and ``"color"`` (from 0 to 1) each cover three columns. By default, a data frame's own
+        names, or ``channel0``, ...
     source : str or path, optional
         The LAS or LAZ file whose points these are, all of them and in order. The new file
         keeps its header, its coordinate system and other records, and its fields, except
@@ -133,7 +143,7 @@ def write_cloud(
     ([0.5, 0.25], [4, -1])
     """
     require(isinstance(label_name, str), "label_name", label_name, "a name")
-    path, original = Path(path), None if source is None else Path(source)
+    path, original = Path(path).expanduser(), None if source is None else Path(source).expanduser()
     is_las = path.suffix.lower() in _LAS_SUFFIXES
     try:
         if not is_las and path.suffix.lower() != ".ply":
@@ -143,15 +153,17 @@ def write_cloud(
         if original and path.exists() and path.samefile(original):
             raise FileFault("it is the source. Choose another name.")
         points = _checked_cloud(cloud)
+        names = _own_names(cloud) if names is None else names
         columns = _named_columns(points, names, np.uint16 if is_las else np.uint8)
         if labels is not None:
             columns.append((label_name, _checked_labels(labels, len(points))))
+        fields = _as_fields(columns, is_las)
         with TemporaryDirectory(prefix=".", dir=path.parent.resolve(strict=True)) as folder:
             draft = Path(folder) / path.name
             if is_las:
-                write_las(draft, _as_fields(columns), original)
+                write_las(draft, fields, original)
             else:
-                write_ply(draft, _as_fields(columns))
+                write_ply(draft, fields)
             draft.replace(path)
     except FileFault as error:
         raise ValueError(f"Cannot write {path}: {error}") from None

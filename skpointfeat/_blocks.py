@@ -10,7 +10,7 @@ from ._aligner import UPRIGHT
 from ._parameters import check_flag, check_integer, check_option, require
 from ._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points
 from ._typing import Floats, Integers, Mask
-from ._validation import check_batch, mark_if_tiny
+from ._validation import batch_of_one, check_batch, mark_if_tiny
 
 
 def spatial_blocks(
@@ -65,14 +65,15 @@ def spatial_blocks(
     check_ignore_label(ignore_label)
     check_option("up_axis", up_axis, ["x", "y", "z"])
     check_flag("return_rows", return_rows)
-    if np.ndim(labels[:1]) == 2 and len(labels) == 1:
-        raise ValueError("spatial_blocks takes one scan and its labels, not lists of them.")
-    (cloud,) = check_batch([scan])
+    (cloud,) = check_batch(batch_of_one(scan))
+    require(np.ndim(labels) > 0, "labels", labels, "an array with a label for each point")
     (labels,) = as_point_labels([labels], [cloud], "labels")
     labelled = encode_points([labels], ignore_label)[1][0] != IGNORED
     level = cloud[:, np.abs(UPRIGHT[up_axis][:2]).argmax(axis=1)].astype(np.float64)
     rows = list(_cut(level, labelled, np.arange(len(cloud)), n_blocks, gap))
-    blocks = [mark_if_tiny(cloud[own]) for own in rows], [labels[own] for own in rows]
+    # A table keeps its columns' names, by which later tables are matched.
+    clouds = [scan.iloc[own] if hasattr(scan, "iloc") else mark_if_tiny(cloud[own]) for own in rows]
+    blocks = clouds, [labels[own] for own in rows]
     return (*blocks, rows) if return_rows else blocks
 
 

@@ -1,6 +1,7 @@
 """Clouds in other libraries' containers. They are told by their attributes, with no imports."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,14 @@ def channel_names(item: Any) -> list[str] | None:
     return None if len(others) == len(columns) else others
 
 
+def _holds_numbers(column: Any) -> bool:
+    try:
+        np.asarray(column, np.float64)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def _from_table(table: Any, index: int, channels: Sequence[str] | None) -> Any:
     own = channel_names(table)
     if own is None:
@@ -41,6 +50,8 @@ def _from_table(table: Any, index: int, channels: Sequence[str] | None) -> Any:
         )
     if channels is not None and sorted(own) != sorted(channels):
         raise CloudError(f"has the channels {own}, but {list(channels)} are expected.", index)
+    if unfit := [name for name in columns if not _holds_numbers(table[name])]:
+        raise CloudError(f"has text or missing values in the columns {unfit}. Drop them.", index)
     named = {str(column): column for column in columns}
     return table[axes + [named[name] for name in (own if channels is None else channels)]]
 
@@ -49,6 +60,8 @@ def unwrap(item: Any, index: int, channels: Sequence[str] | None) -> Any:
     """Give something that NumPy reads as x, y, z and then the ``channels``, if any are named."""
     if isinstance(item, np.ndarray | list | tuple):
         return item
+    if isinstance(item, str | PathLike):
+        raise CloudError("is a path. Read it with io.read_cloud, or datasets.load_folder.", index)
     if hasattr(item, "columns"):
         return _from_table(item, index, channels)
     if any(hasattr(item, part) for part in ("faces", "triangles", "triangle")):

@@ -1,15 +1,14 @@
 """Normals, eigenvalue measures and heights."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ._descriptor import Descriptor, Fill, Prepare
-from ._kernels.ground import height_above_ground, lowest_nearby
+from ._kernels.ground import SPACING_RANK, height_above_ground, low_strays
 from ._kernels.moments import COUNT, N_MOMENTS, moments_by_radius, moments_by_rank
-from ._kernels.neighbours import typical_distance
+from ._kernels.neighbours import typical_distances
 from ._kernels.simd import LANES
 from ._kernels.tiles import Tile
 from ._kernels.tree import Tree
@@ -67,8 +66,8 @@ class CovarianceFeatures(Descriptor):
     Parameters
     ----------
     n_neighbors : int, sequence of int or None, default=None
-        Scales as numbers of neighbours, not counting the point. None is 32, unless there is a
-        ``radius``.
+        Scales as numbers of neighbours, not counting the point or its own copies. None is 32,
+        unless there is a ``radius``.
     radius : float, sequence of float or None, default=None
         Scales as distances, in the data's units. Give this or ``n_neighbors``, not both.
     resolution : float or None, default=None
@@ -84,7 +83,7 @@ class CovarianceFeatures(Descriptor):
         Give the measures only at each point's scale of least eigenentropy, followed by that
         scale.
     ground_radius : "auto", float, sequence of float or None, default="auto"
-        For each, add the height above the ground. Whatever is narrower than a level disc of
+        For each, add the height above the ground. Whatever is narrower than a disc of
         this radius counts as standing on the ground. "auto" is 32 times the typical radius of
         the cloud's largest neighbourhoods. None adds no column.
     n_jobs : int or None, default=None
@@ -162,23 +161,23 @@ class CovarianceFeatures(Descriptor):
 
     def _new_columns(self) -> list[str]:
         letter = "n" if self.radius is None else "r"
-        scales = ["best"] if self.best_scale else [f"{letter}{s:.12g}" for s in self._scales()]
+        scales = ["best"] if self.best_scale else [f"{letter}{s:.8g}" for s in self._scales()]
         return [
             *(f"{measure}_{scale}" for scale in scales for measure in self._measures()),
             *(["best_scale"] if self.best_scale else []),
             *(
-                "above_ground" + ("" if radius == "auto" else f"_r{radius:.12g}")
+                "above_ground" + ("" if radius == "auto" else f"_r{radius:.8g}")
                 for radius in self._ground_radii()
             ),
         ]
 
-    def _moments(self, tree: Tree, scales: Floats, n_threads: int) -> Moments:
+    def _moments(self, tree: Tree, scales: Floats, strays: Integers, n_threads: int) -> Moments:
         if self.radius is None:
             return lambda start, out: moments_by_rank(tree, start, scales, out)
         radii = scales.clip(*_LENGTH_LIMITS)
         if self.resolution is None:
             return lambda start, out: moments_by_radius(tree, start, tree, radii, out, 0)
-        thinned = thinned_copies(tree, radii / self.resolution, n_threads)
+        thinned = thinned_copies(tree, strays, radii / self.resolution, n_threads)
 
         def measure(start: int, out: Floats) -> None:
             for scale, among in enumerate(thinned):
@@ -186,18 +185,20 @@ class CovarianceFeatures(Descriptor):
 
         return measure
 
-    def _grounds(self, tree: Tree, n_threads: int) -> list[Callable[[Tile], Floats]]:
-        grounds: list[Callable[[Tile], Floats]] = []
-        for given in self._ground_radii():
-            radius = given
-            if given == "auto":
-                largest = max(self._scales())
-                by_rank = self.radius is None
-                radius = _GROUND_REACH * (typical_distance(tree, largest) if by_rank else largest)
-            radius = float(np.clip(radius, *_LENGTH_LIMITS))
-            lowest = lowest_nearby(tree, radius, n_threads)
-            grounds.append(partial(height_above_ground, tree, lowest, radius))
-        return grounds
+    def _survey(self, tree: Tree, n_threads: int) -> tuple[Integers, list[Floats]]:
+        """Give the positions of the strays under the ground, and each height above it."""
+        if self.ground_radius is None and self.resolution is None:
+            return np.arange(0), []
+        largest, radii = max(self._scales()), self._ground_radii()
+        by_rank = self.radius is None and radii == ["auto"]
+        spacing, *reach = typical_distances(tree, [SPACING_RANK, *[largest] * by_rank])
+        if radii == ["auto"]:
+            radii = [_GROUND_REACH * (reach[0] if by_rank else largest)]
+        strays = low_strays(tree, spacing, n_threads)
+        return strays, [
+            height_above_ground(tree, strays, radius, n_threads)
+            for radius in np.array(radii, np.float64).clip(*_LENGTH_LIMITS)
+        ]
 
     def _preparer(self) -> Prepare:
         scales, places = np.unique(np.array(self._scales(), np.float64), return_inverse=True)
@@ -214,17 +215,18 @@ class CovarianceFeatures(Descriptor):
             return [values[place] for place in places for values in found]
 
         def prepare(tree: Tree, n_threads: int) -> Fill:
-            measure, grounds = (
-                self._moments(tree, scales, n_threads),
-                self._grounds(tree, n_threads),
-            )
+            strays, heights = self._survey(tree, n_threads)
+            measure = self._moments(tree, scales, strays, n_threads)
 
             def fill(tile: Tile, out: Floats, rows: Integers, first_column: int) -> None:
                 for at in range(0, len(tile), step):
                     strip = tile[at : at + step]
                     moments = np.empty((N_MOMENTS, len(scales), len(strip)))
                     measure(strip.start, moments)
-                    columns = [*columns_from(moments), *(ground(strip) for ground in grounds)]
+                    columns = [
+                        *columns_from(moments),
+                        *(h[strip.start : strip.stop] for h in heights),
+                    ]
                     new = slice(first_column, first_column + len(columns))
                     out[rows[at : at + step], new] = np.array(columns, out.dtype).T
 

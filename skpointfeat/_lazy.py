@@ -43,14 +43,21 @@ class LazyClouds:
         return len(self.sources)
 
     def __iter__(self) -> Iterator[Floats]:
-        return map(self.read, self.sources)
+        return map(self._read, self.sources)
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, int | np.integer):
-            return self.read(self.sources[key])
+            return self._read(self.sources[key])
         if isinstance(key, slice):
             return LazyClouds(self.read, self.sources[key])
         return LazyClouds(self.read, [self.sources[i] for i in np.arange(len(self))[key]])
+
+    def _read(self, source: Any) -> Floats:
+        try:
+            return self.read(source)
+        except Exception as error:
+            error.add_note(f"This was while reading the cloud {source}.")
+            raise
 
     def __repr__(self) -> str:
         return f"<LazyClouds of {len(self):,} clouds>"

@@ -1,6 +1,7 @@
 """Running a step over the clouds of a batch."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import length_hint
 from typing import Any, TypeVar
 
 import numpy as np
@@ -40,7 +41,7 @@ def fitting_sample(clouds: Batch | LazyClouds) -> dict[int, Any]:
     sample: dict[int, Any] = {}
     held = 0
     for index in np.random.default_rng(0).permutation(len(clouds)).tolist():
-        held += len(cloud := clouds[index])
+        held += length_hint(cloud := clouds[index], _FITTING_POINTS)
         if held <= _FITTING_POINTS or not sample:
             sample[index] = cloud
         if held >= _FITTING_POINTS:

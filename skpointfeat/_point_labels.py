@@ -29,7 +29,7 @@ def marks_of(ignore_label: Any) -> set[Any]:
 
 def _as_array(labels: Any) -> Any:
     mixed = isinstance(labels, list | tuple) and mixes_text(labels)
-    return np.asarray(labels, object if mixed else None)
+    return labels if np.ma.is_masked(labels) else np.asarray(labels, object if mixed else None)
 
 
 def as_point_labels(y: Any, clouds: Any = None, name: str = "y") -> list[Any]:
@@ -45,6 +45,8 @@ def as_point_labels(y: Any, clouds: Any = None, name: str = "y") -> list[Any]:
     if clouds is not None and len(labels) != (n_clouds := len(clouds)):
         raise ValueError(f"{name} has labels for {len(labels)} clouds, but there are {n_clouds}.")
     for index, own in enumerate(labels):
+        if np.ma.is_masked(own):
+            raise CloudError(f"has masked labels in {name}. Fill them with ignore_label.", index)
         if own.shape[1:] == (1,):
             own = labels[index] = own[:, 0]
         if own.ndim != 1:

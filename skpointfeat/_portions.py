@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
+from operator import length_hint
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,7 +35,7 @@ def _portions(clouds: Batch | LazyClouds) -> Iterator[tuple[range, Any]]:
     held, n_points = [], 0
     for stop, cloud in enumerate(clouds, 1):
         held.append(cloud)
-        n_points += len(cloud)
+        n_points += length_hint(cloud, _POINTS_AT_ONCE)
         if n_points >= _POINTS_AT_ONCE or stop == len(clouds):
             yield range(stop - len(held), stop), held
             held, n_points = [], 0

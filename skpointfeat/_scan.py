@@ -14,9 +14,16 @@ from ._errors import OutputTooLargeError
 from ._mapping import thread_count
 from ._parameters import check_n_jobs, check_verbose, require
 from ._typing import Floats
-from ._validation import as_floats, check_fits_in_memory, check_values, float_type, mark_if_tiny
+from ._validation import (
+    as_floats,
+    batch_of_one,
+    check_fits_in_memory,
+    check_values,
+    float_type,
+    mark_if_tiny,
+)
 
-_TYPES = (None, "float32", "float64", np.float32, np.float64)
+_TYPES = (None, "float32", "float64", np.float32, np.float64, float)
 
 
 def transform_scan(
@@ -76,7 +83,7 @@ def transform_scan(
     require(dtype in _TYPES, "dtype", dtype, "None, 'float32' or 'float64'")
     for later in descriptors[1:]:
         later._check_fitted()
-    (cloud,) = descriptors[0]._check_fitted_for([scan])
+    (cloud,) = descriptors[0]._check_fitted_for(batch_of_one(scan))
     chain, dtype = Chain(descriptors), np.dtype(float_type(cloud) if dtype is None else dtype)
     shape = len(cloud), cloud.shape[1] + chain.n_new_columns
     n_bytes = shape[0] * shape[1] * dtype.itemsize

@@ -3,7 +3,9 @@
 import numpy as np
 
 from ._covariance import CovarianceFeatures
-from ._kernels.neighbours import typical_distance
+from ._kernels.ground import SPACING_RANK
+from ._kernels.neighbours import typical_distances
+from ._kernels.selection import spread_evenly
 from ._kernels.tree import Tree, first_copies
 
 # None of these changes when a scan turns about z.
@@ -25,23 +27,24 @@ _MEASURES = (
 # In smallest radii.
 _RADII, _GROUND_RADII = (1, 2, 4, 8, 16, 32), (1, 4, 16, 64)
 _RESOLUTION = 5
-_NEIGHBOURS = 8
+_SAMPLE = 2**17
 # A scan's tall things are at most this many smallest radii high.
 _TALLEST = 100
 
 
 def _tall_things(tree: Tree, side: float) -> float:
-    """Give the height of the taller upright columns, from deviations, which strays barely move."""
-    x, y, z = tree.xyz[:, : tree.size]
+    """Give the height of the taller upright columns, without their highest and lowest points."""
+    x, y, z = tree.xyz[:, spread_evenly(min(tree.size, _SAMPLE), tree.size)]
     column = first_copies(np.column_stack([np.floor(x / side), np.floor(y / side), 0 * z]))
-    counts = np.bincount(column)[column]
-    offsets = z - np.bincount(column, z)[column] / counts
-    return float(np.sqrt(12 * np.quantile(np.bincount(column, offsets**2)[column] / counts, 0.9)))
+    z, counts = z[np.lexsort([z, column])], np.unique(column, return_counts=True)[1]
+    ends, trimmed = np.cumsum(counts), np.minimum(-(-counts // 20), (counts - 1) // 2)
+    heights = z[ends - 1 - trimmed] - z[ends - counts + trimmed]
+    return float(np.quantile(heights.repeat(counts), 0.9))
 
 
 def smallest_radius(tree: Tree) -> float:
     """Give a radius that holds enough points, yet lets the largest take in whole objects."""
-    radius = typical_distance(tree, _NEIGHBOURS)
+    (radius,) = typical_distances(tree, [SPACING_RANK])
     if radius == 0:
         return 0.0
     return max(radius, _tall_things(tree, _GROUND_RADII[-1] * radius) / _TALLEST)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.metaestimators import available_if
 
 from ._aligner import UPRIGHT
@@ -55,7 +56,7 @@ class PointCloudSegmenter(CloudEstimator):
         chooses in the data's own units. Descriptors, and pipelines of them, run one tile at a
         time. Any other transformer gets a whole scan.
     estimator : classifier or None, default=None
-        Any scikit-learn classifier. It gets the classes as indices into
+        Any scikit-learn classifier that takes real numbers. It gets the classes as indices into
         ``classes_``. None is a small neural network on standardised rows.
     ignore_label : label or None, default=-1
         Marks points that are neither trained on nor scored. They still shape their neighbours'
@@ -176,6 +177,8 @@ class PointCloudSegmenter(CloudEstimator):
         super()._check_parameters()
         check_estimator("features", self.features, "transform")
         check_estimator("estimator", self.estimator, "predict")
+        valid = not isinstance(self.estimator, BaseEstimator) or is_classifier(self.estimator)
+        require(valid, "estimator", self.estimator, "a classifier")
         check_ignore_label(self.ignore_label)
         check_flag("context", self.context)
         check_integer("n_per_class", self.n_per_class, 1)

@@ -180,6 +180,14 @@ def check_batch(
     return clouds
 
 
+def batch_of_one(scan: Any) -> list[Any]:
+    """Wrap the argument of a function that takes one cloud."""
+    listed = isinstance(scan, list | tuple) and len(scan) and np.ndim(scan[0]) == 2
+    if listed or isinstance(scan, LazyClouds) or getattr(scan, "ndim", 2) == 3:
+        raise ValueError("scan must be one cloud, not a batch of them.")
+    return [scan]
+
+
 def unless_lazy(check: Callable[[BatchLike], Batch], X: BatchLike) -> Any:
     """Give ``check(X)``, or a lazy batch unread: its clouds are checked as they are used."""
     if not isinstance(X, LazyClouds):

@@ -160,6 +160,16 @@ def covariance_measures(offsets, radius):
 
 
 def height_above_ground(points, radius):
-    near, z = cdist(points[:, :2], points[:, :2]) <= radius * (1 + 1e-9), points[:, 2]
-    lowest = np.where(near, z, np.inf).min(axis=1)
-    return z - np.where(near, lowest, -np.inf).max(axis=1)
+    """For clouds with no strays under the ground."""
+    points = points - points.mean(axis=0)
+    near = cdist(points[:, :2], points[:, :2]) <= radius * (1 + 1e-9)
+
+    def above_opening(z):
+        lowest = np.where(near, z, np.inf).min(axis=1)
+        return z - np.where(near, lowest, -np.inf).max(axis=1)
+
+    level = above_opening(points[:, 2])
+    touched = np.unique(points[level == 0], axis=0)
+    touched -= touched.mean(axis=0)
+    slope = np.linalg.lstsq(touched[:, :2], touched[:, 2], rcond=1 / 64)[0]
+    return np.minimum(level, above_opening(points[:, 2] - points[:, :2] @ slope))

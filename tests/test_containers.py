@@ -128,6 +128,20 @@ def test_other_libraries_clouds(make):
         descriptor.transform(clouds[0])
 
 
+def test_text_columns_and_paths_are_named():
+    with pytest.raises(ValueError, match=r"Cloud 0 has text .*\['kind'\]"):
+        PointPooling().fit([tables([0, 1, 2])[0].assign(kind="cup")])
+    with pytest.raises(ValueError, match=r"Cloud 1 is a path.*read_cloud"):
+        PointPooling().fit([blob(), "chair.ply"])
+
+
+def test_a_lazy_reader_may_give_any_container_or_fail():
+    found = PointPooling().fit_transform(lazy(map(trimesh.PointCloud, ARRAY)))
+    assert_array_equal(found, PointPooling().fit_transform(ARRAY))
+    with pytest.raises(ZeroDivisionError, match="reading the cloud 0"):
+        PointPooling().fit(LazyClouds(lambda n: 1 / n, [0]))
+
+
 def test_a_mesh_is_not_taken_for_its_vertices():
     with pytest.raises(ValueError, match="Cloud 1 is a mesh"):
         PointPooling().fit([blob(), trimesh.creation.box()])

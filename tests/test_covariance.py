@@ -108,14 +108,22 @@ def test_the_ground_is_the_opening_by_a_disc(cloud, radii):
         assert_allclose(found[f"above_ground_r{radius}"], expected, atol=1e-12)
 
 
-def test_the_default_ground_follows_a_slope_under_a_roof_and_past_a_low_stray():
-    x, y = np.random.default_rng(0).uniform(-40, 40, (2, 150_000))
-    height = np.where((abs(x) < 6) & (abs(y) < 6), 7.0, 0)
-    cloud = np.column_stack([x, y, 0.2 * x + height])
-    cloud[np.hypot(x + 39, y + 39).argmin(), 2] -= 30
-    inside = np.maximum(abs(x), abs(y)) < 15
-    found = named(cloud, measures="count")["above_ground"]
-    assert_allclose(found[inside], height[inside], rtol=0.05, atol=0.05)
+@pytest.mark.parametrize("slope", [(0, 0), (0.3, -0.1)])
+def test_the_default_ground_follows_a_slope_under_a_roof_and_over_false_returns(slope):
+    random = np.random.default_rng(0)
+    xy = random.uniform(-50, 50, (40_000, 2))
+    height = np.where((abs(xy - [35, 0]) < 8).all(axis=1), 7.0, 0)
+    height[:40] = -random.uniform(10, 30, 40)
+    found = named(np.column_stack([xy, xy @ slope + height]), measures="count")["above_ground"]
+    assert_allclose(found[40:], height[40:], atol=1e-6)
+    assert_allclose(found[:40], height[:40], atol=0.1)
+
+
+def test_voxels_leave_out_strays_under_the_ground_but_not_those_above():
+    ground = np.random.default_rng(0).uniform(-20, 20, (5000, 3)) * [1, 1, 0]
+    found = named(np.vstack([ground, [0, 0, -9], [5, 5, 8]]), radius=50, resolution=10)
+    assert_array_equal(found["above_lowest_r50"][:5000], 0)
+    assert_array_equal(found["below_highest_r50"][:5000], 8)
 
 
 def test_a_resolution_keeps_the_shape_and_evens_out_the_density():

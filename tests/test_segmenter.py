@@ -2,6 +2,7 @@ import pickle
 import pickletools
 
 import numpy as np
+import pandas as pd
 import pytest
 from clouds import AWKWARD, SURVEY, rotation, street
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,7 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -93,6 +94,19 @@ def test_a_very_dense_scan_still_gets_radii_that_span_its_objects():
     dense = quick(context=False, features=CovarianceFeatures(n_neighbors=4, ground_radius=None))
     # The nearest 32 points are within 2 cm.
     assert dense.fit([wall], [wall[:, 2] > 1]).radius_ > 0.15
+
+
+def test_heights_that_mark_missing_data_do_not_set_the_radii():
+    spoiled = NEW.copy()
+    spoiled[:3, 2] = -9999, -3.4e38, 9999
+    radii = [quick(context=False).fit([scan], [TRUTH]).radius_ for scan in (NEW, spoiled)]
+    assert radii[1] == pytest.approx(radii[0], rel=0.2)
+
+
+def test_false_returns_under_the_ground_change_few_labels(model):
+    strays = np.random.default_rng(0).uniform([0, 0, -12], [30, 12, -4], (12, 3))
+    clean, noisy = model.predict([NEW, np.vstack([NEW, strays])])
+    assert np.mean(clean == noisy[:-12]) > 0.97
 
 
 def test_one_odd_scan_does_not_set_the_radii():
@@ -216,6 +230,7 @@ def test_bad_batches(model, name):
     ("y", "message"),
     [
         ([*LABELS[:3], LABELS[3][1:]], r"Cloud 3 .*points, but \d+ labels"),
+        ([np.ma.masked_equal(own, "car") for own in LABELS], "Cloud 0 .*masked labels"),
         (LABELS[:3], "labels for 3 clouds, but there are 4"),
         ([0, 1, 0, 1], "single labels"),
         ([np.where(own == "road", 0, -1) for own in LABELS], "At least two"),
@@ -270,6 +285,18 @@ def test_blocks_are_apart_and_share_the_labelled_points(n_blocks, gap):
         assert max(counts) < 1.2 * min(counts)
 
 
+def test_a_tables_blocks_keep_its_names():
+    table = pd.DataFrame(NEW[:, ::-1], columns=["z", "y", "x"]).assign(heat=1.0)
+    blocks, _, rows = spatial_blocks(table, TRUTH, return_rows=True)
+    assert_array_equal(rows[3], spatial_blocks(NEW, TRUTH, return_rows=True)[2][3])
+    assert blocks[3].equals(table.iloc[rows[3]])
+
+
+def test_a_regressor_is_refused():
+    with pytest.raises(ValueError, match="estimator must be a classifier"):
+        quick(estimator=Ridge()).fit(SCANS, LABELS)
+
+
 def test_blocks_stand_along_the_up_axis():
     upright = spatial_blocks(NEW, TRUTH, return_rows=True)[2]
     lying = spatial_blocks(NEW[:, [0, 2, 1]], TRUTH, up_axis="y", return_rows=True)[2]
@@ -291,7 +318,7 @@ def test_blocks_that_cannot_be_cut():
         spatial_blocks(NEW, TRUTH, gap=100)
     with pytest.raises(ValueError, match="Lower n_blocks or gap"):
         spatial_blocks(AWKWARD["vertical line"], np.arange(41) % 2)
-    with pytest.raises(ValueError, match="not lists of them"):
+    with pytest.raises(ValueError, match="one cloud, not a batch"):
         spatial_blocks([NEW], [TRUTH])
     with pytest.raises(ValueError, match="3000 points, but 5 labels"):
         spatial_blocks(NEW, TRUTH[:5])

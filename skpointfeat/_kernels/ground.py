@@ -1,126 +1,90 @@
-"""The ground under each point: the morphological opening of the heights by a level disc.
+"""The ground under each point: the morphological opening of the heights by a disc.
 
 Each point takes the least height within the disc, and then the greatest of those results.
-That removes whatever is narrower than the disc, follows a plane of any slope, and keeps a
-lone low point from pulling down its surroundings.
+That removes whatever is narrower than the disc.
 """
-
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._typing import Floats
-from .jit import inner, kernel
+from .._typing import Floats, Integers
+from .discs import least_in_discs
+from .jit import kernel
 from .neighbours import noise_at, widened
-from .simd import (
-    LANES,
-    bits,
-    first_bit,
-    fma,
-    greatest,
-    least,
-    load,
-    maximum,
-    minimum,
-    store,
-    where,
-    whole_vectors,
-)
-from .threads import each
-from .tiles import Tile, tiles_of
-from .tree import Tree
+from .simd import LANES, whole_vectors
+from .tree import Tree, position_buffer, within
 
-
-class Field(NamedTuple):
-    """A value for each position of a tree, and the least in each node. Padding is infinite."""
-
-    values: Floats
-    node_least: Floats
-
-
-def _field(tree: Tree, values: Floats) -> Field:
-    node_least, below = np.full(tree.boxes.shape[1], np.inf), values[: whole_vectors(tree.size)]
-    for start in tree.level_start.tolist():
-        nodes = len(below) // LANES
-        node_least[start : start + nodes] = np.minimum.reduceat(below, np.arange(nodes) * LANES)
-        below = node_least[start : start + whole_vectors(nodes)]
-    return Field(values, node_least)
-
-
-@inner
-def _across(low_x: Any, low_y: Any, high_x: Any, high_y: Any, box: tuple[Any, ...]) -> Any:
-    """Give squared level distances between boxes."""
-    dx = maximum(maximum(low_x - box[2], box[0] - high_x), 0)
-    dy = maximum(maximum(low_y - box[3], box[1] - high_y), 0)
-    return fma(dx, dx, dy * dy)
-
-
-@inner
-def _box(boxes: Floats, node: int) -> tuple[float, float, float, float]:
-    return boxes[0, node], boxes[1, node], boxes[3, node], boxes[4, node]
-
-
-@inner
-def _least_for_leaf(tree: Tree, field: Field, leaf: int, reach: float, waiting: Floats) -> Any:
-    """Search for 16 points at once, lowest node first, until no node can lower any of them."""
-    xyz, boxes, level_start = tree.xyz, tree.boxes, tree.level_start
-    x, y, own = load(xyz, (0, leaf * LANES)), load(xyz, (1, leaf * LANES)), _box(boxes, leaf)
-    best = where(x < np.inf, load(field.values, leaf * LANES), -np.inf)
-    top = level = len(level_start) - 1
-    group, entering = 0, True
-    while level <= top:
-        if entering:
-            at = level_start[level] + group * LANES
-            low_x, low_y = load(boxes, (0, at)), load(boxes, (1, at))
-            near = _across(low_x, low_y, load(boxes, (3, at)), load(boxes, (4, at)), own) <= reach
-            store(waiting, (level, 0), where(near, load(field.node_least, at), np.inf))
-            entering = False
-        lowest = least(load(waiting, (level, 0)))
-        if lowest >= greatest(best):
-            level, group = level + 1, group // LANES
-            continue
-        lane = first_bit(bits(load(waiting, (level, 0)) <= lowest))
-        waiting[level, lane] = np.inf
-        node = group * LANES + lane
-        gaps = _across(x, y, x, y, _box(boxes, level_start[level] + node))
-        if bits((gaps <= reach) & (best > lowest)) == 0:
-            continue
-        if level > 0:
-            level, group, entering = level - 1, node, True
-            continue
-        lower = bits(load(field.values, node * LANES) < greatest(best))
-        while lower:
-            other = node * LANES + first_bit(lower)
-            lower &= lower - 1
-            dx, dy = x - xyz[0, other], y - xyz[1, other]
-            best = where(fma(dx, dx, dy * dy) <= reach, minimum(best, field.values[other]), best)
-    return best
+#: A point is isolated if it has few others within ``_ALONE`` usual distances to this neighbour.
+SPACING_RANK = 8
+_ALONE, _FEW = 4, 2
+# Ground that is this much narrower than it is long says nothing about the slope across it.
+_NARROW = 1 / 64
 
 
 @kernel
-def _least_within(tree: Tree, field: Field, radius: float, start: int, stop: int) -> Floats:
-    out = np.empty(stop - start + LANES)
-    waiting = np.empty((len(tree.level_start), LANES))
-    for at in range(start, stop, LANES):
-        reach = widened(tree, radius, noise_at(tree, at))
-        store(out, at - start, _least_for_leaf(tree, field, at // LANES, reach, waiting))
-    return out[: stop - start]
+def _isolated(tree: Tree, distance: float) -> Integers:
+    xyz, boxes, found = tree.xyz, tree.boxes, position_buffer(tree.size)
+    isolated, count = np.empty(tree.size, np.int32), 0
+    for start in range(0, tree.size, LANES):
+        leaf, diagonal = start // LANES, 0.0
+        for axis in range(3):
+            diagonal += (boxes[axis + 3, leaf] - boxes[axis, leaf]) ** 2
+        if diagonal > distance**2 or start + LANES > tree.size:
+            for at in range(start, min(start + LANES, tree.size)):
+                reach, isolated[count] = widened(tree, distance, noise_at(tree, at)), at
+                near = within(tree, xyz[0, at], xyz[1, at], xyz[2, at], reach, _FEW + 1, found)
+                count += near <= _FEW + 1
+    return isolated[:count]
 
 
-def lowest_nearby(tree: Tree, radius: float, n_threads: int) -> Field:
-    """Do the first half of the opening, for the whole cloud. The heights come negated."""
-    heights, depths = _field(tree, tree.xyz[2]), np.full(tree.xyz.shape[1], np.inf)
-
-    def erode(tile: Tile) -> None:
-        depths[tile.start : tile.stop] = -_least_within(
-            tree, heights, radius, tile.start, tile.stop
-        )
-
-    list(each(erode, tiles_of(tree), n_threads))
-    return _field(tree, depths)
+def _heights(tree: Tree) -> Floats:
+    return np.array(tree.xyz[2, : whole_vectors(tree.size)])
 
 
-def height_above_ground(tree: Tree, lowest: Field, radius: float, tile: Tile) -> Floats:
-    """Finish the opening for one tile."""
-    depths = _least_within(tree, lowest, radius, tile.start, tile.stop)
-    return np.asarray(np.maximum(tree.xyz[2, tile.start : tile.stop] + depths, 0))
+def low_strays(tree: Tree, spacing: float, n_threads: int) -> Integers:
+    """Give the positions of isolated points that lie under the rest, as false returns do."""
+    isolated = _isolated(tree, _ALONE * spacing)
+    if len(isolated) == 0:
+        return isolated
+    heights = _heights(tree)
+    heights[isolated] = np.inf
+    above = least_in_discs(tree, heights, _ALONE * spacing, n_threads)[isolated]
+    return np.asarray(isolated[(tree.xyz[2, isolated] < above) & (above < np.inf)])
+
+
+def _above_opening(
+    tree: Tree, heights: Floats, strays: Integers, radius: float, n_threads: int
+) -> Floats:
+    """Give how far padded ``heights`` lie above their opening. ``strays`` take no part in it."""
+    own, heights[strays] = heights[strays], np.inf
+    depths = least_in_discs(tree, heights, radius, n_threads)
+    np.negative(depths[: tree.size], out=depths[: tree.size])
+    depths[strays] = np.inf
+    above = least_in_discs(tree, depths, radius, n_threads)[: tree.size]
+    below = np.nan_to_num(own + above[strays], posinf=0)
+    above += heights[: tree.size]
+    np.maximum(above, 0, out=above)[strays] = below
+    return above
+
+
+def _slope(points: Floats) -> Floats:
+    """Fit a plane to (3, n) points."""
+    points -= points.mean(axis=1, keepdims=True)
+    moments = np.einsum("in,jn->ij", points, points)
+    return np.linalg.lstsq(moments[:2, :2], moments[:2, 2], rcond=_NARROW**2)[0]
+
+
+def height_above_ground(tree: Tree, strays: Integers, radius: float, n_threads: int) -> Floats:
+    """Give each position's height above the higher of two openings.
+
+    A level disc follows a slope except near its upper edge, so a second disc is tilted like
+    the ground that the first one touches.
+    """
+    level = _above_opening(tree, _heights(tree), strays, radius, n_threads)
+    touched = level == 0
+    touched[strays] = False
+    slope = _slope(tree.xyz[:, : tree.size][:, touched])
+    heights = _heights(tree)
+    for axis in range(2):
+        heights[: tree.size] -= slope[axis] * tree.xyz[axis, : tree.size]
+    tilted = _above_opening(tree, heights, strays, radius, n_threads)
+    return np.asarray(np.minimum(level, tilted, out=level))

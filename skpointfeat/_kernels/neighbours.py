@@ -197,11 +197,13 @@ def neighbour_distances(tree: Tree, ranks: Sequence[int], n_threads: int = 1) ->
     return out
 
 
-def typical_distance(tree: Tree, rank: int) -> float:
-    """Give the median distance to a ranked neighbour, over a sample that no pose changes."""
+def typical_distances(tree: Tree, ranks: Sequence[int]) -> list[float]:
+    """Give the median distance to each ranked neighbour, over a sample that no pose changes."""
     from_centroid = sum(np.square(tree.xyz[a, : tree.size] - tree.centroid[a]) for a in range(3))
     sample = np.argsort(from_centroid)[spread_evenly(min(tree.size, _TYPICAL_SAMPLE), tree.size)]
-    return float(np.median(_distances(tree, sample, np.array([rank], np.float64))))
+    ascending, places = np.unique(np.array(ranks, np.float64), return_inverse=True)
+    distances = np.sort(_distances(tree, sample, ascending), axis=0)
+    return list(distances[len(sample) // 2, places])
 
 
 @kernel

@@ -12,6 +12,7 @@ from .tree import Tree, first_copies, index_points
 _SHIFT = np.array([0.3191725133961645, 0.6710436067037893, 0.5497004779019703])
 _SIDE_STEP = 2.0 ** (-1 / 24)
 _FINEST_STEP = 24 * 60
+_NONE = np.empty(0, np.int32)
 
 
 def voxel_rows(points: Floats, n_chosen: int) -> Integers:
@@ -48,6 +49,8 @@ def _number_and_sum(xyz: Floats, voxel: Integers, sums: Floats, members: Integer
     """Turn first copies into voxel numbers, and add up each voxel's points."""
     n_voxels = 0
     for at in range(len(voxel)):
+        if voxel[at] < 0:
+            continue
         if voxel[at] == at:
             voxel[at] = n_voxels
             sums[n_voxels, 0] = sums[n_voxels, 1] = sums[n_voxels, 2] = members[n_voxels] = 0
@@ -67,11 +70,18 @@ def _corners(xyz: Floats, side: float, out: Floats) -> None:
             out[at, axis] = np.floor(xyz[axis, at] / side + _SHIFT[axis])
 
 
-def voxelise(xyz: Floats, count: int, side: float) -> tuple[Integers, Floats]:
-    """Give the voxel of each of ``xyz[:, :count]``, numbered as they appear, and the centroids."""
+def voxelise(
+    xyz: Floats, count: int, side: float, without: Integers = _NONE
+) -> tuple[Integers, Floats]:
+    """Give the voxel of each of ``xyz[:, :count]``, numbered as they appear, and the centroids.
+
+    The positions ``without`` get the voxel -1.
+    """
     table, members = np.empty((count, 3)), np.empty(count, np.int32)
     _corners(xyz, side, table)
+    table[without] = np.inf
     voxel = first_copies(table)
+    voxel[without] = -1
     n_voxels = _number_and_sum(xyz, voxel, table, members)
     table.resize((n_voxels, 3), refcheck=False)
     table /= members[:n_voxels, None]
@@ -83,11 +93,11 @@ def index_centroids(centroids: Floats, source: Tree, n_threads: int) -> Tree:
     return index_points(Local(centroids, np.zeros(3), source.eps, source.offset), n_threads)
 
 
-def thinned_copies(tree: Tree, sides: Floats, n_threads: int) -> list[Tree]:
+def thinned_copies(tree: Tree, without: Integers, sides: Floats, n_threads: int) -> list[Tree]:
     """For each side, index the centroids of its voxels. These trees serve only ``gather``."""
-    copies, no_rows = [], np.empty(0, np.int32)
+    copies = []
     for side in sides:
-        thinned = index_centroids(voxelise(tree.xyz, tree.size, side)[1], tree, n_threads)
-        copies.append(thinned._replace(weight=np.empty(0), row=no_rows, first_copy=no_rows))
+        thinned = index_centroids(voxelise(tree.xyz, tree.size, side, without)[1], tree, n_threads)
+        copies.append(thinned._replace(weight=np.empty(0), row=_NONE, first_copy=_NONE))
         del thinned  # A large scan has no memory to spare.
     return copies

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._typing import Floats
+from .._typing import Floats, Integers
 from .jit import inner, kernel
 from .neighbours import noise_at, widened
 from .simd import (
@@ -92,22 +92,26 @@ def _least_for_leaf(tree: Tree, field: _Field, leaf: int, reach: float, waiting:
 
 
 @kernel
-def _search_leaves(
-    tree: Tree, field: _Field, radius: float, start: int, stop: int, out: Floats
-) -> None:
+def _search_leaves(tree: Tree, field: _Field, radius: float, leaves: Integers, out: Floats) -> None:
     waiting = np.empty((len(tree.level_start), LANES))
-    for leaf in range(start, stop):
+    for leaf in leaves:
         reach = widened(tree, radius, noise_at(tree, leaf * LANES))
         store(out, leaf * LANES, _least_for_leaf(tree, field, leaf, reach, waiting))
 
 
-def least_in_discs(tree: Tree, values: Floats, radius: float, n_threads: int) -> Floats:
-    """Take and give a value for each position, padded with infinity to whole leaves."""
-    field, out = _field(tree, values), np.full(len(values), np.inf)
+def least_in_discs(
+    tree: Tree, values: Floats, radius: float, n_threads: int, wanted: Integers | None = None
+) -> Floats:
+    """Take and give a value for each position, padded with infinity to whole leaves.
 
-    def search(first_leaf: int, end_leaf: int) -> None:
-        _search_leaves(tree, field, radius, first_leaf, end_leaf, out)
+    Only the ``wanted`` positions are sure to get one, if they are given.
+    """
+    field, out = _field(tree, values), np.empty(len(values))
+    leaves = np.arange(len(values) // LANES) if wanted is None else np.unique(wanted // LANES)
 
-    in_parts(search, len(values) // LANES, n_threads)
+    def search(start: int, stop: int) -> None:
+        _search_leaves(tree, field, radius, leaves[start:stop], out)
+
+    in_parts(search, len(leaves), n_threads)
     out[tree.size :] = np.inf
     return out

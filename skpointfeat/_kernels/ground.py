@@ -6,11 +6,12 @@ That removes whatever is narrower than the disc.
 
 import numpy as np
 
-from .._typing import Floats, Integers
+from .._typing import Floats, Integers, Mask
 from .discs import least_in_discs
 from .jit import kernel
 from .neighbours import noise_at, widened
 from .simd import LANES, whole_vectors
+from .threads import in_parts
 from .tree import Tree, position_buffer, within
 
 #: A point is isolated if it has few others within ``_ALONE`` usual distances to this neighbour.
@@ -21,19 +22,17 @@ _NARROW = 1 / 64
 
 
 @kernel
-def _isolated(tree: Tree, distance: float) -> Integers:
+def _mark_isolated(tree: Tree, distance: float, first_leaf: int, end_leaf: int, out: Mask) -> None:
     xyz, boxes, found = tree.xyz, tree.boxes, position_buffer(tree.size)
-    isolated, count = np.empty(tree.size, np.int32), 0
-    for start in range(0, tree.size, LANES):
-        leaf, diagonal = start // LANES, 0.0
+    for leaf in range(first_leaf, end_leaf):
+        start, diagonal = leaf * LANES, 0.0
         for axis in range(3):
             diagonal += (boxes[axis + 3, leaf] - boxes[axis, leaf]) ** 2
         if diagonal > distance**2 or start + LANES > tree.size:
             for at in range(start, min(start + LANES, tree.size)):
-                reach, isolated[count] = widened(tree, distance, noise_at(tree, at)), at
+                reach = widened(tree, distance, noise_at(tree, at))
                 near = within(tree, xyz[0, at], xyz[1, at], xyz[2, at], reach, _FEW + 1, found)
-                count += near <= _FEW + 1
-    return isolated[:count]
+                out[at] = near <= _FEW + 1
 
 
 def _heights(tree: Tree) -> Floats:
@@ -42,12 +41,15 @@ def _heights(tree: Tree) -> Floats:
 
 def low_strays(tree: Tree, spacing: float, n_threads: int) -> Integers:
     """Give the positions of isolated points that lie under the rest, as false returns do."""
-    isolated = _isolated(tree, _ALONE * spacing)
+    distance, marks = _ALONE * spacing, np.zeros(tree.size, bool)
+    n_leaves = whole_vectors(tree.size) // LANES
+    in_parts(lambda a, b: _mark_isolated(tree, distance, a, b, marks), n_leaves, n_threads)
+    isolated = np.flatnonzero(marks)
     if len(isolated) == 0:
         return isolated
     heights = _heights(tree)
     heights[isolated] = np.inf
-    above = least_in_discs(tree, heights, _ALONE * spacing, n_threads)[isolated]
+    above = least_in_discs(tree, heights, distance, n_threads, isolated)[isolated]
     return np.asarray(isolated[(tree.xyz[2, isolated] < above) & (above < np.inf)])
 
 

@@ -18,7 +18,7 @@ class Thinned:
 
     def __init__(self, cloud: Floats, tree: Tree, side: float) -> None:
         self._tree, self._side = tree, side
-        voxel, self._centroids = voxelise(tree.xyz, tree.size, side)
+        _, voxel, self._centroids = voxelise(tree.xyz, tree.size, side)
         in_order, copies = rows_in_order(tree, cloud), tree.weight.astype(np.int64)
         #: For each row of the scan, its voxel.
         self.voxel_of = np.empty(len(cloud), np.int32)
@@ -29,10 +29,11 @@ class Thinned:
 
     def surroundings(self, shares: Floats, n_threads: int) -> Callable[[Integers], Floats]:
         """Average the voxels' class shares at several scales; give a look-up by row."""
-        xyz, voxel_of, levels = np.ascontiguousarray(self._centroids.T), self.voxel_of, []
+        voxel_of, levels = self.voxel_of, []
         for level in _LEVELS:
-            group, centroids = voxelise(xyz, len(shares), level * self._side)
-            tree, counts = index_centroids(centroids, self._tree, n_threads), np.bincount(group)
+            voxels = voxelise(self._centroids, len(shares), level * self._side)
+            tree, group = index_centroids(voxels, self._tree, n_threads), voxels.of_position
+            counts = np.bincount(group)
             means = np.empty((len(counts), shares.shape[1]), np.float32)
             for column in range(shares.shape[1]):
                 means[:, column] = np.bincount(group, shares[:, column]) / counts

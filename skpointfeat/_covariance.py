@@ -185,7 +185,7 @@ class CovarianceFeatures(Descriptor):
 
         return measure
 
-    def _survey(self, tree: Tree, n_threads: int) -> tuple[Integers, list[Floats]]:
+    def _survey(self, tree: Tree, n_threads: int, dtype: Any) -> tuple[Integers, list[Floats]]:
         """Give the positions of the strays under the ground, and each height above it."""
         if self.ground_radius is None and self.resolution is None:
             return np.arange(0), []
@@ -196,7 +196,7 @@ class CovarianceFeatures(Descriptor):
             radii = [_GROUND_REACH * (reach[0] if by_rank else largest)]
         strays = low_strays(tree, spacing, n_threads)
         return strays, [
-            height_above_ground(tree, strays, radius, n_threads)
+            height_above_ground(tree, strays, radius, n_threads).astype(dtype, copy=False)
             for radius in np.array(radii, np.float64).clip(*_LENGTH_LIMITS)
         ]
 
@@ -214,8 +214,8 @@ class CovarianceFeatures(Descriptor):
             found = [measure(shape).reshape(len(scales), -1) for measure in measures]
             return [values[place] for place in places for values in found]
 
-        def prepare(tree: Tree, n_threads: int) -> Fill:
-            strays, heights = self._survey(tree, n_threads)
+        def prepare(tree: Tree, n_threads: int, dtype: Any) -> Fill:
+            strays, heights = self._survey(tree, n_threads, dtype)
             measure = self._moments(tree, scales, strays, n_threads)
 
             def fill(tile: Tile, out: Floats, rows: Integers, first_column: int) -> None:

@@ -15,8 +15,8 @@ from ._typing import Floats, Integers
 
 #: ``fill(tile, out, rows, first_column)`` writes the tile's points to ``out[rows]``.
 Fill = Callable[[Tile, Floats, Integers, int], None]
-#: ``prepare(tree, n_threads)`` does what needs the whole cloud.
-Prepare = Callable[[Tree, int], Fill]
+#: ``prepare(tree, n_threads, dtype)`` does what needs the whole cloud, for an ``out`` of that type.
+Prepare = Callable[[Tree, int, Any], Fill]
 
 
 class Descriptor(PointTransformer):
@@ -47,9 +47,9 @@ class Chain:
         self._starts = np.cumsum([0, *(d._n_new_columns() for d in descriptors)]).tolist()
         self.n_new_columns: int = self._starts[-1]
 
-    def prepare(self, tree: Tree, n_threads: int) -> Fill:
+    def prepare(self, tree: Tree, n_threads: int, dtype: Any) -> Fill:
         """Give one ``Fill`` for all the descriptors' columns."""
-        fills = [prepare(tree, n_threads) for prepare in self._preparers]
+        fills = [prepare(tree, n_threads, dtype) for prepare in self._preparers]
 
         def fill_all(tile: Tile, out: Floats, rows: Integers, first_column: int) -> None:
             for fill, start in zip(fills, self._starts, strict=False):
@@ -62,7 +62,7 @@ class Chain:
     ) -> None:
         """Write a cloud and its new columns to ``out``. A ``label`` shows a progress bar."""
         tree, width = build_tree_and_copy(cloud, out, n_threads), cloud.shape[1]
-        fill = self.prepare(tree, n_threads)
+        fill = self.prepare(tree, n_threads, out.dtype)
 
         def fill_tile(tile: Tile) -> tuple[int, None]:
             return len(tile), fill(tile, out, tree.row[tile.start : tile.stop], width)
@@ -75,7 +75,7 @@ class Chain:
     ) -> None:
         """Do the same, finishing each tile at once: a page touched again goes to disk again."""
         tree, width = build_tree(cloud, n_threads), cloud.shape[1]
-        jobs, fill = tiles_with_rows(tree, cloud), self.prepare(tree, n_threads)
+        jobs, fill = tiles_with_rows(tree, cloud), self.prepare(tree, n_threads, out.dtype)
 
         def fill_tile(job: tuple[Tile, Integers]) -> tuple[int, None]:
             tile, rows = job

@@ -162,7 +162,7 @@ class ELMDistanceFieldEmbedder(Descriptor):
         samples, order = arranged(self.sample_points_, 1)
         panels, k = as_panels(self.projection_[order]), self._n_new_columns()
 
-        def prepare(tree: Tree, n_threads: int) -> Fill:
+        def prepare(tree: Tree, n_threads: int, dtype: Any) -> Fill:
             radius = self._radius_of(tree, n_threads)
             return lambda tile, out, rows, first: embed_tile(
                 tree, tile.start, rows, radius, samples, panels, out, (first, first + k)

@@ -163,7 +163,7 @@ class ConeODFTransformer(Descriptor):
     def _preparer(self) -> Prepare:
         count = self._counter()
 
-        def prepare(tree: Tree, n_threads: int) -> Fill:
+        def prepare(tree: Tree, n_threads: int, dtype: Any) -> Fill:
             return lambda tile, *target: count(tree, np.arange(tile.start, tile.stop), *target)
 
         return prepare

@@ -59,7 +59,7 @@ class PointTables:
         if self._chain is None:
             whole = describe(self._features, [centred(cloud)], self._n_columns, keep_rows=True)[0]
             return lambda tile, rows: lambda places: whole[rows[places], 3:].astype(np.float64)
-        fill, n_new = self._chain.prepare(tree, n_threads), self._chain.n_new_columns
+        fill, n_new = self._chain.prepare(tree, n_threads, np.float32), self._chain.n_new_columns
 
         def table_of(tile: Tile, rows: Integers) -> Callable[[Integers], Floats]:
             new, positions = (

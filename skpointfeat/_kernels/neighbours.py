@@ -220,10 +220,9 @@ def _means(tree: Tree, start: int, stop: int, values: Floats, radius: float, out
 
 
 def means_within(tree: Tree, values: Floats, radius: float, n_threads: int) -> Floats:
-    """Give each row the mean of ``values`` over the distinct points within ``radius``."""
+    """Give each of a tree's distinct points the mean of ``values`` within ``radius``."""
     out, in_order = np.empty_like(values), values[tree.row]
     in_parts(
         lambda start, stop: _means(tree, start, stop, in_order, radius, out), tree.size, n_threads
     )
-    share_with_copies(tree, out)
     return out

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._typing import Floats, Integers
 from .jit import inner, kernel
-from .local import Local, localise, mean_and_radius
+from .local import localise, mean_and_radius
 from .selection import new_keys, select
 from .simd import LANES, append_positions, bits, first_bit, fma, load, maximum, whole_vectors
 from .threads import each
@@ -209,25 +209,23 @@ def _arrange_in_threads(xyz: Floats, row: Integers, start: int, stop: int, n_thr
     list(each(lambda half: _arrange_in_threads(xyz, row, *half), halves, 2))
 
 
+def put_in_order(xyz: Floats, row: Integers, n_threads: int) -> tuple[Floats, Integers]:
+    """Reorder distinct points and their rows in place; give a tree's boxes and level starts."""
+    _arrange_in_threads(xyz, row, 0, len(row), n_threads)
+    return _boxes(xyz, len(row))
+
+
 def build_tree(cloud: Floats, n_threads: int = 1) -> Tree:
     """Index the coordinates of a cloud."""
-    return index_points(localise(cloud), n_threads)
-
-
-def index_points(local: Local, n_threads: int) -> Tree:
-    """Index coordinates that are already local."""
-    points, _, eps, offset = local
+    points, _, eps, offset = localise(cloud)
     first_copy, extent = first_copies(points), mean_and_radius(points)
     xyz, row = np.empty((3, whole_vectors(len(points)))), np.empty(len(points), np.int32)
     row = row[: _distinct(points, first_copy, xyz, row)]
-    del local, points
-    _arrange_in_threads(xyz, row, 0, len(row), n_threads)
-    weight = np.ones(len(row))
+    del points
+    nodes, weight = put_in_order(xyz, row, n_threads), np.ones(len(row))
     if len(row) < len(first_copy):
         weight[:] = np.bincount(first_copy)[row]
-    return Tree(
-        len(row), xyz, weight, row, first_copy, *_boxes(xyz, len(row)), *extent, eps, offset
-    )
+    return Tree(len(row), xyz, weight, row, first_copy, *nodes, *extent, eps, offset)
 
 
 @inner

@@ -49,6 +49,16 @@ def test_radii_match_eigh_with_the_edge_included(cloud, radii):
                 assert_matches(found, f"_r{radius}", row, offsets, radius)
 
 
+@pytest.mark.parametrize("radius", [1.0, 9.0])
+def test_a_radius_may_hold_a_few_points_here_and_thousands_there(radius):
+    cloud = np.random.default_rng(0).normal(size=(9000, 3))
+    found = named(cloud, radius=radius)
+    assert found[f"count_r{radius:g}"].max() > 1500
+    for row in range(0, len(cloud), 200):
+        offsets = reference.ball(cloud, cloud[row], radius)
+        assert_matches(found, f"_r{radius:g}", row, offsets, radius)
+
+
 @pytest.mark.parametrize("axis", range(3))
 @pytest.mark.parametrize("lattice", [False, True])
 def test_axis_aligned_planes(axis, lattice):

@@ -20,6 +20,8 @@ from .tree import Tree
 COVARIANCE = slice(0, 6)
 COUNT, RADIUS, LOWEST, HIGHEST, MEAN_X, MEAN_Y, MEAN_Z = range(6, 13)
 N_MOMENTS = 13
+# Room for a whole large scan would be mapped and unmapped on every call.
+_FIRST_ROOM = 1024
 
 
 @inner
@@ -62,18 +64,40 @@ def moments_by_rank(tree: Tree, start: int, ranks: Floats, out: Floats) -> None:
             out[RADIUS, scale, i] = hood.distance[scale]
 
 
+@inner
+def _by_radius(
+    tree: Tree,
+    start: int,
+    among: Tree,
+    radii: Floats,
+    out: Floats,
+    first_scale: int,
+    done: int,
+    room: int,
+    hood: Neighbourhood,
+) -> int:
+    """Go on from point ``done`` until one has more neighbours than ``room``; give that point."""
+    xyz = tree.xyz
+    for i in range(done, out.shape[2]):
+        at = start + i
+        noise, place = noise_at(tree, at), (xyz[0, at], xyz[1, at], xyz[2, at])
+        count = gather(among, place, -1.0, widened(tree, radii[-1], noise), room, hood)[0]
+        if count > room:
+            return i
+        for scale in range(len(radii)):
+            limit = widened(tree, radii[scale], noise)
+            _sum_up(hood, count, 0.0, limit, out, first_scale + scale, i)
+            out[RADIUS, first_scale + scale, i] = radii[scale]
+    return out.shape[2]
+
+
 @kernel
 def moments_by_radius(
     tree: Tree, start: int, among: Tree, radii: Floats, out: Floats, first_scale: int
 ) -> None:
     """Fill ``out`` from ``first_scale`` on, with the points of ``among`` within ascending radii."""
-    hood, xyz = new_neighbourhood(among.size, 1), tree.xyz
-    for i in range(out.shape[2]):
-        at = start + i
-        noise, place = noise_at(tree, at), (xyz[0, at], xyz[1, at], xyz[2, at])
-        reach = widened(tree, radii[-1], noise)
-        count = gather(among, place, -1.0, reach, among.size, hood)[0]
-        for scale in range(len(radii)):
-            limit = widened(tree, radii[scale], noise)
-            _sum_up(hood, count, 0.0, limit, out, first_scale + scale, i)
-            out[RADIUS, first_scale + scale, i] = radii[scale]
+    done, room = 0, _FIRST_ROOM
+    while done < out.shape[2]:
+        hood = new_neighbourhood(room, 1)
+        done = _by_radius(tree, start, among, radii, out, first_scale, done, room, hood)
+        room *= 8

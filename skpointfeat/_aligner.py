@@ -1,15 +1,30 @@
 """A canonical pose for each cloud."""
 
-from typing import Self
+from collections.abc import Callable
+from functools import partial
+from typing import Self, cast
 
 import numpy as np
 
 from ._ball import ball_points
-from ._base import CloudStep, PointTransformer
+from ._base import BatchStep, CloudStep, PointTransformer
+from ._gpu_mapping import map_on_gpu, upload_checked
+from ._kernels.axes import Shapes
+from ._kernels.cuda.arrays import beside
+from ._kernels.cuda.batch import Clouds
+from ._kernels.cuda.local import LocalClouds
+from ._kernels.cuda.shapes import GpuShapes
 from ._kernels.local import Centred, centre
 from ._kernels.pose import distance_field_axes, mirrored, pca_axes, svd_axes
-from ._normals import check_normals, refuse_undeclared_normals, turn_normals
-from ._parameters import check_backend, check_flag, check_option
+from ._kernels.shape import OneShape
+from ._mapping import take
+from ._normals import (
+    check_normals,
+    refuse_any_undeclared_normals,
+    refuse_undeclared_normals,
+    turn_normals,
+)
+from ._parameters import check_flag, check_option
 from ._typing import Batch, BatchLike, Floats
 
 #: The quarter turn that takes each axis to +z.
@@ -22,6 +37,11 @@ UPRIGHT = {
 _SYMMETRIC_SAMPLES = mirrored(ball_points(256, 0.5))
 # The paper's method needs uneven samples: it takes two of its axes from their noise.
 _PLAIN_SAMPLES = np.ascontiguousarray(ball_points(2048, 0.5).T, np.float32)
+_METHODS: dict[str, Callable[[Shapes, int], Floats]] = {
+    "distance_field": partial(distance_field_axes, samples=_SYMMETRIC_SAMPLES),
+    "pca": pca_axes,
+    "svd": partial(svd_axes, samples=_PLAIN_SAMPLES),
+}
 
 
 class CanonicalPoseAligner(PointTransformer):
@@ -45,10 +65,10 @@ class CanonicalPoseAligner(PointTransformer):
     normals : int, False or None, default=None
         The first of three columns that rotate too. With None, channels that are plainly
         unit vectors are an error; False says that they are not normals.
-    backend : {"cpu"}, default="cpu"
-        Where the kernels run.
+    backend : {"cpu", "cupy"}, default="cpu"
+        Where the kernels run. "cupy" needs an NVIDIA GPU, and also takes clouds that are on it.
     n_jobs : int or None, default=None
-        Threads, over clouds and within a large one. None is 1 and -1 is every core.
+        CPU threads, over clouds and within a large one. None is 1 and -1 is every core.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -103,56 +123,90 @@ class CanonicalPoseAligner(PointTransformer):
         ndarray of shape (n_clouds, 4, 4)
             Float64 matrices that take a column ``[x, y, z, 1]`` to its aligned place.
         """
-        return np.asarray(self._over_batch("_poses", X))
+        return cast(Floats, self._over_batch("_poses", X))
 
     def _poses(self, clouds: Batch) -> Floats:
-        def matrix(_: int, cloud: Floats, n_threads: int) -> Floats:
-            centred, pose = centre(cloud), np.eye(4)
-            pose[:3, :3] = self._rotation(centred, n_threads) / self._unit(centred)
-            pose[:3, 3] = -pose[:3, :3] @ centred.centroid
-            return pose
+        def on_cpu(_: int, cloud: Floats, n_threads: int) -> Floats:
+            centred = centre(cloud)
+            return _matrices(self._pose_on_cpu(centred, n_threads)[1], centred.centroid[None])
 
-        return np.stack(self._map_clouds(matrix, clouds))
+        def on_gpu(chunk: range) -> Floats:
+            local = LocalClouds(Clouds(upload_checked(take(clouds, chunk))))
+            return _matrices(self._poses_on_gpu(local)[1], local.origins + local.means)
+
+        if self.backend == "cpu":
+            return np.concatenate(self._map_clouds(on_cpu, clouds))
+        parts = map_on_gpu(on_gpu, clouds, self._progress_label)
+        return cast(Floats, beside(clouds[0], np.concatenate(parts)))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_option("method", self.method, ["distance_field", "pca", "svd", None])
+        check_option("method", self.method, [*_METHODS, None])
         check_option("up_axis", self.up_axis, UPRIGHT)
         check_flag("scale", self.scale)
         check_normals(self.normals)
-        check_backend(self.backend)
 
     def _fit_width(self, n_columns: int) -> Self:
         check_normals(self.normals, n_columns)
         return super()._fit_width(n_columns)
 
-    def _unit(self, centred: Centred) -> float:
-        return centred.radius if self.scale and centred.radius else 1.0
+    def _solve(
+        self, radii: Floats, tolerances: Floats, shapes_after: Callable[[Floats, Floats], Shapes]
+    ) -> tuple[Floats, Floats]:
+        """Give each cloud's rotation, and that with its scale.
 
-    def _rotation(self, centred: Centred, n_threads: int) -> Floats:
-        upright = UPRIGHT[self.up_axis]
-        if self.method is None or centred.radius == 0:
-            return upright
-        points = centred.points @ (upright.T / centred.radius)
-        n_free, tolerance = 2 if self.up_axis else 3, centred.tolerance / centred.radius
-        if self.method == "pca":
-            axes = pca_axes(points, n_free, tolerance)
-        elif self.method == "svd":
-            axes = svd_axes(points, n_free, tolerance, _PLAIN_SAMPLES, n_threads)
+        ``shapes_after(matrices, tolerances)`` moves the centred clouds, to measure them.
+        """
+        upright, sizes = UPRIGHT[self.up_axis], np.where(radii, radii, 1.0)[:, None, None]
+        if self.method is None:
+            rotations = upright * np.ones_like(sizes)
         else:
-            axes = distance_field_axes(points, n_free, tolerance, _SYMMETRIC_SAMPLES, n_threads)
-        return axes @ upright
+            shapes = shapes_after(upright / sizes, tolerances / sizes[:, 0, 0])
+            axes = _METHODS[self.method](shapes, 2 if self.up_axis else 3)
+            rotations = np.where(radii[:, None, None], axes @ upright, upright)
+        return rotations, rotations / sizes if self.scale else rotations
+
+    def _pose_on_cpu(self, centred: Centred, n_threads: int) -> tuple[Floats, Floats]:
+        def shape_after(matrices: Floats, tolerances: Floats) -> Shapes:
+            return OneShape(centred.points @ matrices[0].T, tolerances, n_threads)
+
+        return self._solve(np.array([centred.radius]), np.array([centred.tolerance]), shape_after)
+
+    def _poses_on_gpu(self, local: LocalClouds) -> tuple[Floats, Floats]:
+        return self._solve(local.radii, local.tolerances, partial(GpuShapes, local))
+
+    @property
+    def _turns(self) -> bool:
+        return self.method is not None or self.up_axis in ("x", "y")
 
     def _cloud_step(self) -> CloudStep:
-        turns = self.method is not None or self.up_axis in ("x", "y")
-
         def align(cloud: Floats, out: Floats, n_threads: int) -> None:
-            if turns:
+            if self._turns:
                 refuse_undeclared_normals(cloud, self.normals)
             centred = centre(cloud)
-            rotation = self._rotation(centred, n_threads)
-            out[:, :3] = centred.points @ (rotation.T / self._unit(centred))
+            rotations, matrices = self._pose_on_cpu(centred, n_threads)
+            out[:, :3] = centred.points @ matrices[0].T
             out[:, 3:] = cloud[:, 3:]
-            turn_normals(out, rotation, self.normals)
+            turn_normals(out, rotations[0], self.normals)
 
         return align
+
+    def _gpu_step(self) -> BatchStep:
+        def align(clouds: Batch, out: Batch) -> None:
+            if self._turns:
+                refuse_any_undeclared_normals(clouds, self.normals)
+            local = LocalClouds(Clouds(clouds))
+            rotations, matrices = self._poses_on_gpu(local)
+            local.clouds.copy_to(aligned := Clouds(out))
+            aligned.set_points(local.centred(matrices))
+            if self.normals:
+                aligned.turn_columns(self.normals, rotations)
+
+        return align
+
+
+def _matrices(linear: Floats, centroids: Floats) -> Floats:
+    """Give the 4 x 4 matrices that apply ``linear`` about the centroids."""
+    poses = np.tile(np.eye(4), (len(linear), 1, 1))
+    poses[:, :3, :3], poses[:, :3, 3:] = linear, -linear @ centroids[:, :, None]
+    return poses

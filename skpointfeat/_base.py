@@ -1,44 +1,40 @@
 """What the estimators share. Subclasses supply the step for one cloud."""
 
-import math
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
-from itertools import accumulate
 from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ._allocation import empty_batch
 from ._errors import numbered
+from ._gpu_mapping import download, map_on_gpu, upload_checked
+from ._kernels.cuda.arrays import on_gpu
 from ._lazy import LazyClouds
-from ._mapping import map_chunks
-from ._parameters import check_n_jobs, check_verbose
+from ._mapping import map_chunks, take
+from ._parameters import check_backend, check_n_jobs, check_verbose
 from ._portions import joined, map_portions, needs_portions
 from ._typing import Batch, BatchLike, Floats
 from ._validation import (
     as_floats,
     channels_of,
     check_batch,
-    check_fits_in_memory,
     check_shapes,
     check_values,
     column_names,
-    float_type,
-    mark_if_tiny,
     unless_lazy,
 )
 
 #: Raise this, and migrate older states in ``__setstate__``, when fitted state changes.
 FORMAT_VERSION = 1
-_STREAM_INSTEAD = (
-    "For many clouds, pass this step as PointPooling(features=...), which runs it on a few at "
-    "a time. For one large cloud, use fewer points (PointSampler), fewer columns or float32."
-)
 
 #: ``step(cloud, out, n_threads)`` fills ``out``.
 CloudStep = Callable[[Floats, Floats, int], None]
+#: ``step(clouds, out)`` fills a whole batch, where both are on the GPU.
+BatchStep = Callable[[Batch, Batch], None]
 
 
 class StoredEstimator(BaseEstimator):
@@ -58,6 +54,8 @@ class StoredEstimator(BaseEstimator):
 class CloudEstimator(StoredEstimator):
     """An estimator whose samples are clouds."""
 
+    #: Also for estimators that have no such parameter.
+    backend: str = "cpu"
     n_jobs: int | None
     verbose: bool | int
     n_features_in_: int
@@ -73,13 +71,18 @@ class CloudEstimator(StoredEstimator):
     def _check_parameters(self) -> None:
         check_n_jobs(self.n_jobs)
         check_verbose(self.verbose)
+        check_backend(self.backend)
+
+    @property
+    def _takes_gpu_clouds(self) -> bool:
+        return self.backend == "cupy"
 
     def _check_fitted(self) -> None:
         check_is_fitted(self)
         self._check_parameters()
 
     def _check_shapes(self, X: BatchLike) -> Batch:
-        return check_shapes(X, self.n_features_in_, self.channel_names_in_)
+        return check_shapes(X, self.n_features_in_, self.channel_names_in_, self._takes_gpu_clouds)
 
     def _check_fitted_for(self, X: BatchLike) -> Any:
         """Check the estimator, and a batch's shapes against those seen in ``fit``, unless lazy."""
@@ -116,7 +119,9 @@ class CloudEstimator(StoredEstimator):
                     results.append(work(index, as_floats(clouds[index]), n_threads))
             return results
 
-        done = map_chunks(on_chunk, clouds, self.n_jobs, None if quiet else self._progress_label)
+        # CuPy's current device and stream belong to the calling thread.
+        n_jobs = 1 if on_gpu(clouds[0]) else self.n_jobs
+        done = map_chunks(on_chunk, clouds, n_jobs, None if quiet else self._progress_label)
         return [result for chunk in done for result in chunk]
 
 
@@ -149,7 +154,7 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
         self
         """
         self._check_parameters()
-        return self._fit_first(unless_lazy(check_batch, X), X)
+        return self._fit_first(unless_lazy(partial(check_batch, gpu=self._takes_gpu_clouds), X), X)
 
     def transform(self, X: BatchLike) -> Batch:
         """Transform each cloud by itself.
@@ -168,7 +173,7 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
     def fit_transform(self, X: BatchLike, y: Any = None) -> Batch:
         """Do ``fit`` and then ``transform``, reading the values only once."""
         self._check_parameters()
-        clouds = unless_lazy(check_shapes, X)
+        clouds = unless_lazy(partial(check_shapes, gpu=self._takes_gpu_clouds), X)
         return self._fit_first(clouds, X).transform(clouds)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Any:
@@ -183,19 +188,23 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
         return np.array(names + new, object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Accept a pipeline's choice of container. Clouds always stay NumPy arrays."""
+        """Accept a pipeline's choice of container. Clouds always stay arrays."""
         return self
 
     def _fit_first(self, clouds: Any, X: BatchLike) -> Self:
         if isinstance(clouds, LazyClouds):
             with numbered([0], clouds):
-                clouds = check_shapes(X := [clouds[0]])
+                clouds = check_shapes(X := [clouds[0]], gpu=self._takes_gpu_clouds)
         self._fit_width(clouds[0].shape[1])
         self.channel_names_in_ = channels_of(X)
         return self
 
     def _transform(self, clouds: Batch) -> Batch:
-        out, step = self._allocate(clouds), self._cloud_step()
+        out = self._allocate(clouds)
+        if self.backend == "cupy":
+            self._fill_on_gpu(clouds, out)
+            return out
+        step = self._cloud_step()
         self._map_clouds(
             lambda i, cloud, n_threads: step(cloud, np.asarray(out[i]), n_threads), clouds
         )
@@ -206,20 +215,25 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
         return self
 
     def _allocate(self, clouds: Batch) -> Batch:
-        width = self.n_features_in_ + self._n_new_columns()
-        if isinstance(clouds, np.ndarray):
-            shape, dtype = (len(clouds), self._n_rows(clouds.shape[1]), width), float_type(clouds)
-            check_fits_in_memory(math.prod(shape) * dtype.itemsize, _STREAM_INSTEAD)
-            return mark_if_tiny(np.empty(shape, dtype))
-        # A list's clouds share one block, which the system maps far faster than many small ones.
-        kinds = [(self._n_rows(len(cloud)), float_type(cloud)) for cloud in clouds]
-        sizes = [-(-n_rows * width * dtype.itemsize // 8) * 8 for n_rows, dtype in kinds]
-        check_fits_in_memory(sum(sizes), _STREAM_INSTEAD)
-        block = np.empty(sum(sizes), np.uint8)
-        return [
-            mark_if_tiny(np.ndarray((n_rows, width), dtype, block, start))
-            for (n_rows, dtype), start in zip(kinds, accumulate(sizes, initial=0), strict=False)
-        ]
+        return empty_batch(clouds, self.n_features_in_ + self._n_new_columns(), self._n_rows)
+
+    def _fill_on_gpu(self, clouds: Batch, out: Batch) -> None:
+        step, stays = self._gpu_step(), on_gpu(clouds[0])
+
+        def fill(chunk: range) -> None:
+            given, wanted = take(clouds, chunk), take(out, chunk)
+            if stays:
+                step(upload_checked(given), wanted)
+            else:
+                self._through_gpu(step, given, wanted)
+
+        map_on_gpu(fill, clouds, self._progress_label, 0 if stays else out[0].shape[1])
+
+    def _through_gpu(self, step: BatchStep, clouds: Batch, out: Batch) -> None:
+        """Run a step on clouds that are in main memory, as ``out`` is."""
+        given = upload_checked(clouds)
+        step(given, made := self._allocate(given))
+        download(made, out)
 
     def _n_rows(self, n_points: int) -> int:
         return n_points
@@ -231,4 +245,7 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
         return []
 
     def _cloud_step(self) -> CloudStep:
+        raise NotImplementedError
+
+    def _gpu_step(self) -> BatchStep:
         raise NotImplementedError

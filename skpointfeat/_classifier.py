@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.metaestimators import available_if
 
 from ._aligner import CanonicalPoseAligner
+from ._backends import with_backends
 from ._base import CloudEstimator
 from ._cluster import kept_local
 from ._elm import ELMDistanceFieldEmbedder
@@ -65,6 +66,9 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         plainly unit vectors are an error; False says that they are not normals.
     random_state : int, RandomState or None, default=0
         Seeds the subsample, and the default features and head.
+    backend : {"cpu", "cupy"}, default="cpu"
+        Where clouds are aligned, described and pooled. They are thinned and cleared on the CPU,
+        so they must be in main memory.
     n_jobs : int or None, default=-1
         Threads for the features. None is 1 and -1 is every core.
     verbose : bool, default=False
@@ -99,6 +103,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         n_points: int = 1024,
         normals: int | None = None,
         random_state: Any = 0,
+        backend: str = "cpu",
         n_jobs: int | None = -1,
         verbose: bool | int = False,
     ) -> None:
@@ -109,6 +114,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         self.n_points = n_points
         self.normals = normals
         self.random_state = random_state
+        self.backend = backend
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -154,6 +160,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     def decision_function(self, X: BatchLike) -> Any:
         """Give the head's scores: one for each class, or one in all for two classes."""
         return self._ask_head("decision_function", X)
+
+    _takes_gpu_clouds = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -207,6 +215,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         steps = pipeline[_CLOUD_STEPS]
         for _, step in steps.steps:
             step.set_params(n_jobs=self.n_jobs)
+        steps["align"].backend = steps["pool"].backend = self.backend
+        steps["pool"].features = with_backends(steps["pool"].features, self.features)
         # Each step before pooling copies its input, so even a batch in memory goes in portions.
         return np.vstack(map_portions(steps.transform, clouds, self.n_jobs, self._progress_label))
 

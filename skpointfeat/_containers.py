@@ -7,16 +7,26 @@ from typing import Any
 import numpy as np
 
 from ._errors import CloudError
+from ._kernels.cuda.arrays import on_gpu
+from ._kernels.cuda.runtime import cupy
 
 _AXES = ["x", "y", "z"]
 
 
+def is_held_by_gpu(item: Any) -> bool:
+    """Tell whether this is a CuPy array or a CUDA tensor."""
+    return not isinstance(item, np.ndarray) and (
+        on_gpu(item) or getattr(item, "is_cuda", False) is True
+    )
+
+
 def from_tensor(item: Any) -> Any:
-    """Give a CPU torch tensor as an array, and anything else as it is."""
-    if not hasattr(item, "detach") or item.device.type != "cpu":
+    """Give a CPU or CUDA torch tensor as an array on its memory, and anything else as it is."""
+    if not hasattr(item, "detach") or not (item.is_cuda or item.device.type == "cpu"):
         return item
     # NumPy has no bfloat16.
-    return (item.double() if "bfloat" in str(item.dtype) else item).detach().numpy()
+    plain = (item.double() if "bfloat" in str(item.dtype) else item).detach()
+    return cupy().from_dlpack(plain) if item.is_cuda else plain.numpy()
 
 
 def _axis_of(column: Any) -> str:
@@ -58,7 +68,7 @@ def _from_table(table: Any, index: int, channels: Sequence[str] | None) -> Any:
 
 def unwrap(item: Any, index: int, channels: Sequence[str] | None) -> Any:
     """Give something that NumPy reads as x, y, z and then the ``channels``, if any are named."""
-    if isinstance(item, np.ndarray | list | tuple):
+    if isinstance(item, np.ndarray | list | tuple) or on_gpu(item):
         return item
     if isinstance(item, str | PathLike):
         raise CloudError("is a path. Read it with io.read_cloud, or datasets.load_folder.", index)

@@ -1,6 +1,8 @@
 """ELM embeddings of local distance fields."""
 
+from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +11,16 @@ from sklearn.utils import check_random_state
 
 from ._ball import ball_points
 from ._descriptor import Descriptor, Fill, Prepare
+from ._kernels.cuda import filling
+from ._kernels.cuda.arrays import to_gpu
+from ._kernels.cuda.embedding import embedder
+from ._kernels.cuda.neighbours import mean_neighbour_distances
+from ._kernels.cuda.tree import Forest
 from ._kernels.dual_tree import arranged
 from ._kernels.embedding import as_panels, embed_tile
 from ._kernels.neighbours import neighbour_distances
 from ._kernels.tree import Tree
-from ._parameters import check_backend, check_integer, check_option, check_positive, check_seed
+from ._parameters import check_integer, check_option, check_positive, check_seed
 from ._typing import Floats
 
 _NEGATIVE_SLOPE = {"relu": 0.0, "leaky_relu": 0.01}
@@ -48,10 +55,10 @@ class ELMDistanceFieldEmbedder(Descriptor):
         The hidden units' activation. The leaky slope is 0.01.
     random_state : int, RandomState or None, default=0
         Seeds the samples and the hidden weights.
-    backend : {"cpu"}, default="cpu"
-        Where the kernels run.
+    backend : {"cpu", "cupy"}, default="cpu"
+        Where the kernels run. "cupy" needs an NVIDIA GPU, and also takes clouds that are on it.
     n_jobs : int or None, default=None
-        Threads, over clouds and within a large one. None is 1 and -1 is every core.
+        CPU threads, over clouds and within a large one. None is 1 and -1 is every core.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -114,7 +121,6 @@ class ELMDistanceFieldEmbedder(Descriptor):
         check_integer("n_neighbors", self.n_neighbors, 1)
         check_option("activation", self.activation, _NEGATIVE_SLOPE)
         check_seed(self.random_state)
-        check_backend(self.backend)
 
     def _fit_width(self, n_columns: int) -> Self:
         random = check_random_state(self.random_state)
@@ -148,24 +154,39 @@ class ELMDistanceFieldEmbedder(Descriptor):
         turned.projection_ = block_diag(*[self.projection_] * len(poses))
         return turned
 
-    def _radius_of(self, tree: Tree, n_threads: int) -> float:
+    def _radii(self, sizes: Floats, mean_distances: Callable[[int], Any]) -> Floats:
+        """Give clouds' radii, from their sizes or their mean distances to a ranked neighbour."""
         if self.radius_mode == "absolute":
-            radius = float(self.radius)
+            radii = np.full_like(sizes, self.radius)
         elif self.radius_mode == "relative":
-            radius = float(self.radius) * tree.radius
+            with np.errstate(over="ignore"):
+                radii = float(self.radius) * sizes
         else:
-            radius = float(neighbour_distances(tree, [self.n_neighbors], n_threads).mean())
+            radii = mean_distances(self.n_neighbors)
         # A lone point has no size, and the same field at every radius.
-        return float(np.clip(radius, 1e-150, 1e150)) if radius else 1.0
+        return np.where(radii, np.minimum(np.maximum(radii, 1e-150), 1e150), 1.0)
 
     def _preparer(self) -> Prepare:
         samples, order = arranged(self.sample_points_, 1)
         panels, k = as_panels(self.projection_[order]), self._n_new_columns()
 
         def prepare(tree: Tree, n_threads: int, dtype: Any) -> Fill:
-            radius = self._radius_of(tree, n_threads)
+            radius = self._radii(
+                np.array(tree.radius),
+                lambda rank: neighbour_distances(tree, [rank], n_threads).mean(),
+            ).item()
             return lambda tile, out, rows, first: embed_tile(
                 tree, tile.start, rows, radius, samples, panels, out, (first, first + k)
             )
+
+        return prepare
+
+    def _gpu_preparer(self) -> filling.Prepare:
+        order = arranged(self.sample_points_, 1)[1]
+        layer = [to_gpu(own[order], np.float32) for own in (self.sample_points_, self.projection_)]
+
+        def prepare(forest: Forest) -> filling.Fill:
+            radii = self._radii(forest.local.radii, partial(mean_neighbour_distances, forest))
+            return embedder(forest, radii, *layer)
 
         return prepare

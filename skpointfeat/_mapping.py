@@ -10,9 +10,10 @@ from tqdm.auto import tqdm
 
 from ._cluster import in_dask_task
 from ._errors import numbered
+from ._kernels.cuda.arrays import is_array
 from ._kernels.threads import each
 from ._lazy import LazyClouds
-from ._typing import Batch
+from ._typing import Batch, Integers
 
 Result = TypeVar("Result")
 
@@ -31,7 +32,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 def take(clouds: Any, indices: Sequence[int]) -> Any:
     """Give some clouds as a batch of the same kind."""
-    if not isinstance(clouds, np.ndarray | LazyClouds):
+    if not (is_array(clouds) or isinstance(clouds, LazyClouds)):
         return [clouds[index] for index in indices]
     return clouds[indices.start : indices.stop] if isinstance(indices, range) else clouds[indices]
 
@@ -49,15 +50,22 @@ def fitting_sample(clouds: Batch | LazyClouds) -> dict[int, Any]:
     return dict(sorted(sample.items()))
 
 
-def chunks_of(clouds: Batch, most_points: int) -> list[range]:
-    """Cut a batch into runs of at most ``most_points`` points, or of one cloud."""
+def sizes_of(clouds: Batch) -> Integers:
+    """Give the number of points in each cloud."""
+    if is_array(clouds):
+        return np.full(len(clouds), len(clouds[0]))
+    return np.array([len(cloud) for cloud in clouds])
+
+
+def chunks_of(sizes: Integers, most: int) -> list[range]:
+    """Cut a batch into runs whose ``sizes`` add up to ``most`` at most, or of one cloud."""
     chunks, start, held = [], 0, 0
-    for index, cloud in enumerate(clouds):
-        if held and held + len(cloud) > most_points:
+    for index, size in enumerate(sizes.tolist()):
+        if held and held + size > most:
             chunks.append(range(start, index))
             start, held = index, 0
-        held += len(cloud)
-    return [*chunks, range(start, len(clouds))]
+        held += size
+    return [*chunks, range(start, len(sizes))]
 
 
 def with_progress(
@@ -86,9 +94,9 @@ def map_chunks(
     given all of them, unless ``work`` can only handle ``whole_clouds``.
     """
     n_threads = thread_count(n_jobs)
-    sizes = np.array([len(cloud) for cloud in clouds])
+    sizes = sizes_of(clouds)
     share = int(sizes.sum()) // (4 * n_threads)
-    chunks = chunks_of(clouds, _CHUNK_POINTS if n_threads == 1 else min(_CHUNK_POINTS, share))
+    chunks = chunks_of(sizes, _CHUNK_POINTS if n_threads == 1 else min(_CHUNK_POINTS, share))
     most = np.inf if whole_clouds else max(share, _CHUNK_POINTS // 2)
     large = [chunk for chunk in chunks if sizes[chunk.start] > most]
     small = [chunk for chunk in chunks if sizes[chunk.start] <= most]

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import CloudError
+from ._errors import CloudError, numbered
+from ._kernels.cuda.arrays import to_host
 from ._parameters import is_integer, require
-from ._typing import Floats
+from ._typing import Batch, Floats
 
 _ROWS_TO_INSPECT, _FEWEST_ROWS = 64, 8
 # Wide enough for normals saved with two decimals.
@@ -27,14 +28,15 @@ def refuse_undeclared_normals(cloud: Floats, normals: int | None) -> None:
     """Raise if three channels are plainly unit vectors, and ``normals`` says nothing."""
     if normals is not None or cloud.shape[1] < 6 or len(cloud) < _FEWEST_ROWS:
         return
-    squares = np.square(cloud[:: -(-len(cloud) // _ROWS_TO_INSPECT), 3:], dtype=np.float64)
+    some_rows = to_host(cloud[:: -(-len(cloud) // _ROWS_TO_INSPECT), 3:])
+    squares = np.square(some_rows, dtype=np.float64)
     lengths = np.sqrt(squares[:, :-2] + squares[:, 1:-1] + squares[:, 2:])
     # Failed estimates of normals are often stored as zeros.
     unit = np.abs(lengths - 1) < _UNIT_LENGTH
     for first in 3 + np.flatnonzero(
         (unit | (lengths == 0)).all(axis=0) & (unit.mean(axis=0) > 0.8)
     ):
-        values = cloud[:, first : first + 3]
+        values = to_host(cloud[:, int(first) : int(first) + 3])
         # One-hot codes and a uniform colour can have unit length too.
         one_hot, uniform = (np.sort(values, axis=1)[:, 1] == 0).all(), (values == values[0]).all()
         if (values < 0).any() or not (one_hot or uniform):
@@ -42,6 +44,13 @@ def refuse_undeclared_normals(cloud: Floats, normals: int | None) -> None:
                 f"has unit vectors in columns {first} to {first + 2}, which would not turn with "
                 f"its points. Pass normals={first}, or normals=False if they are not normals."
             )
+
+
+def refuse_any_undeclared_normals(clouds: Batch, normals: int | None) -> None:
+    """Do that for each cloud of a batch."""
+    for index, cloud in enumerate(clouds if normals is None and clouds[0].shape[1] >= 6 else ()):
+        with numbered([index]):
+            refuse_undeclared_normals(cloud, normals)
 
 
 def turn_normals(cloud: Floats, rotation: Floats, normals: int | None) -> None:

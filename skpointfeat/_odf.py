@@ -1,18 +1,20 @@
 """Cone orientation distribution functions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 
 from ._descriptor import Descriptor, Fill, Prepare
-from ._kernels.cones import cone_shares, lay_out_cones
+from ._kernels.cones import Cones, cone_shares, lay_out_cones
+from ._kernels.cuda import filling
+from ._kernels.cuda.cones import cone_counter
 from ._kernels.pivots import NO_PIVOT, PIVOT_XY, PIVOT_XYZ
 from ._kernels.tree import Tree
 from ._parameters import (
     as_number_array,
-    check_backend,
     check_option,
     is_integer,
     is_positive,
@@ -65,10 +67,10 @@ class ConeODFTransformer(Descriptor):
     pivot : {"xy", "xyz", None}, default="xy"
         How each point's cones are turned. "xy" gives shares that ignore rotation about z,
         "xyz" shares that ignore any rotation, and None leaves the cones fixed.
-    backend : {"cpu"}, default="cpu"
-        Where the kernels run.
+    backend : {"cpu", "cupy"}, default="cpu"
+        Where the kernels run. "cupy" needs an NVIDIA GPU, and also takes clouds that are on it.
     n_jobs : int or None, default=None
-        Threads, over clouds and within a large one. None is 1 and -1 is every core.
+        CPU threads, over clouds and within a large one. None is 1 and -1 is every core.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -132,7 +134,6 @@ class ConeODFTransformer(Descriptor):
         self._angles()
         neighbour_ranks(self.n_neighbors)
         check_option("pivot", self.pivot, _PIVOTS)
-        check_backend(self.backend)
 
     def _fit_width(self, n_columns: int) -> Self:
         if is_integer(self.directions):
@@ -150,14 +151,13 @@ class ConeODFTransformer(Descriptor):
         )
         return [f"odf_d{direction}_a{angle:g}_n{rank}" for direction, angle, rank in cones]
 
+    def _cones(self) -> Cones:
+        angles, ranks = np.array(self._angles(), float), np.array(neighbour_ranks(self.n_neighbors))
+        return lay_out_cones(self.directions_, angles, ranks)
+
     def _counter(self) -> Callable[[Tree, Integers, Floats, Integers, int], None]:
         """Give ``count(tree, positions, out, rows, first_column)``."""
-        cones = lay_out_cones(
-            self.directions_,
-            np.array(self._angles(), float),
-            np.array(neighbour_ranks(self.n_neighbors)),
-        )
-        pivot = _PIVOTS[self.pivot]
+        cones, pivot = self._cones(), _PIVOTS[self.pivot]
         return lambda tree, positions, *target: cone_shares(tree, positions, cones, pivot, *target)
 
     def _preparer(self) -> Prepare:
@@ -167,3 +167,6 @@ class ConeODFTransformer(Descriptor):
             return lambda tile, *target: count(tree, np.arange(tile.start, tile.stop), *target)
 
         return prepare
+
+    def _gpu_preparer(self) -> filling.Prepare:
+        return partial(cone_counter, cones=self._cones(), pivot=_PIVOTS[self.pivot])

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from ._kernels.cuda.runtime import require_device
+
 
 def require(valid: object, name: str, value: object, accepted: str) -> None:
     """Raise unless ``valid``."""
@@ -75,8 +77,10 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
 
 
 def check_backend(value: Any) -> None:
-    """Require a backend that exists."""
-    require(is_among(value, ["cpu"]), "backend", value, "'cpu' (there is no CuPy backend yet)")
+    """Require a backend that can run here."""
+    check_option("backend", value, ["cpu", "cupy"])
+    if value == "cupy":
+        require_device()
 
 
 def one_or_more(name: str, value: Any, valid: Callable[[Any], bool], accepted: str) -> list[Any]:

@@ -21,12 +21,13 @@ _STRIP = 8192
 
 
 class PointTables:
-    """A fitted ``features`` that gives ``n_columns``. Descriptors run one tile at a time."""
+    """A fitted ``features`` that gives ``n_columns``. CPU descriptors run a tile at a time."""
 
     def __init__(self, features: Any, n_columns: int) -> None:
         self._features, self._n_columns = features, n_columns
         descriptors = descriptors_in(features)
-        self._chain = None if descriptors is None else Chain(descriptors)
+        on_cpu = descriptors is not None and all(step.backend == "cpu" for step in descriptors)
+        self._chain = Chain(descriptors or ()) if on_cpu else None
 
     def map(
         self,

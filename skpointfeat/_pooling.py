@@ -1,27 +1,32 @@
 """One row of statistics for each cloud."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ._allocation import check_fits_in_memory
+from ._backends import stays_on_gpu, with_backends
 from ._base import CloudTransformer
-from ._errors import numbered
+from ._gpu_mapping import map_on_gpu, upload
+from ._kernels.cuda.arrays import beside, library_of, on_gpu, to_gpu
+from ._kernels.cuda.batch import Clouds
+from ._kernels.cuda.local import LocalClouds
+from ._kernels.cuda.pooling import region_statistics
 from ._kernels.local import centre
 from ._kernels.regions import REGIONS, region_members
 from ._kernels.statistics import STATISTICS, column_statistics
 from ._mapping import map_chunks, take
-from ._normals import check_normals, refuse_undeclared_normals
+from ._normals import check_normals, refuse_any_undeclared_normals
 from ._parameters import check_estimator, some_of
 from ._poses import pose_matrices
 from ._streaming import FittingBatch, feature_stream, fit_features
 from ._typing import Batch, BatchLike, Floats
 from ._validation import (
     as_floats,
-    check_fits_in_memory,
-    check_values,
+    check_all_values,
     column_names,
     float_type,
 )
@@ -63,8 +68,11 @@ class PointPooling(CloudTransformer):
     normals : int, False or None, default=None
         The first of three columns that turn with the poses. With None, channels that are
         plainly unit vectors are an error; False says that they are not normals.
+    backend : {"cpu", "cupy"}, default="cpu"
+        Where the kernels run. "cupy" needs an NVIDIA GPU, also takes clouds that are on it, and
+        applies to every step of ``features`` that has a ``backend``.
     n_jobs : int or None, default=None
-        Threads over clouds, ``features`` included. None is 1 and -1 is every core.
+        CPU threads over clouds, ``features`` included. None is 1 and -1 is every core.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -98,6 +106,7 @@ class PointPooling(CloudTransformer):
         poses: Any = None,
         pose_statistics: str | Sequence[str] = ("mean", "std"),
         normals: int | None = None,
+        backend: str = "cpu",
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
@@ -107,6 +116,7 @@ class PointPooling(CloudTransformer):
         self.poses = poses
         self.pose_statistics = pose_statistics
         self.normals = normals
+        self.backend = backend
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -124,9 +134,10 @@ class PointPooling(CloudTransformer):
         self
         """
         self._check_parameters()
-        batch = FittingBatch(X)
+        batch = FittingBatch(X, self._takes_gpu_clouds)
         check_normals(self.normals, batch.n_columns)
-        self.features_, self.n_point_features_ = fit_features(self.features, batch, y)
+        features = with_backends(self.features, self.features, self.backend)
+        self.features_, self.n_point_features_ = fit_features(features, batch, y)
         self.poses_ = pose_matrices(self.poses)
         self.n_features_in_, self.channel_names_in_ = batch.n_columns, batch.channels
         return self
@@ -143,7 +154,7 @@ class PointPooling(CloudTransformer):
         ndarray of shape (n_clouds, n_features)
             Float32 if every cloud is.
         """
-        return np.asarray(self._over_batch("_transform", X))
+        return cast(Floats, self._over_batch("_transform", X))
 
     def _transform(self, clouds: Batch) -> Floats:
         regions = [REGIONS.index(name) for name in self._regions()]
@@ -151,22 +162,32 @@ class PointPooling(CloudTransformer):
         across = self._pose_statistics()
         width = max(len(across), 1) * len(regions) * len(statistics) * self.n_point_features_
         dtype = np.result_type(*{float_type(cloud) for cloud in clouds})
-        check_fits_in_memory(
-            len(clouds) * width * dtype.itemsize, "Use fewer regions, statistics or features."
-        )
-        out = np.empty((len(clouds), width), dtype)
-        stream = feature_stream(self.features_, self.n_point_features_, self.poses_, self.normals)
+        cure = "Use fewer regions, statistics or features."
+        check_fits_in_memory(len(clouds) * width * dtype.itemsize, cure, on_gpu(clouds[0]))
+        out = library_of(clouds[0]).empty((len(clouds), width), dtype)
+        features = with_backends(self.features_, self.features, self.backend)
+        stream = feature_stream(features, self.n_point_features_, self.poses_, self.normals)
+        gpu = self.backend == "cupy"
+        uploads = gpu and (on_gpu(clouds[0]) or stays_on_gpu(features))
+        measure = _measure_on_gpu if gpu else _measure_on_cpu
 
-        def pool_chunk(chunk: range, n_threads: int) -> None:
-            given = take(clouds, chunk)
-            self._check_clouds(given)
-            rows = [
-                [_pool(cloud, regions, statistics) for cloud in posed] for posed in stream(given)
-            ]
-            out[chunk.start : chunk.stop] = _across_poses(np.array(rows), across)
+        def pool_chunk(chunk: range, n_threads: int = 1) -> None:
+            given = upload(take(clouds, chunk)) if uploads else take(clouds, chunk)
+            check_all_values(given)
+            if self.poses is not None:
+                refuse_any_undeclared_normals(given, self.normals)
+            rows = [_as_rows(*measure(posed, regions), statistics) for posed in stream(given)]
+            out[chunk.start : chunk.stop] = beside(out, _across_poses(np.stack(rows), across))
 
-        map_chunks(pool_chunk, clouds, self.n_jobs, self._progress_label, whole_clouds=True)
-        return out
+        if gpu:
+            # A pose's features are made from the step's before, while the last pose's are held.
+            n_poses = 1 if self.poses_ is None else len(self.poses_)
+            per_point = self.n_features_in_ + 3 * self.n_point_features_
+            per_cloud = 4 * n_poses * len(regions) * len(STATISTICS) * self.n_point_features_
+            map_on_gpu(pool_chunk, clouds, self._progress_label, per_point, per_cloud)
+        else:
+            map_chunks(pool_chunk, clouds, self.n_jobs, self._progress_label, whole_clouds=True)
+        return cast(Floats, out)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Any:
         """Name the output's columns, such as ``top_max_elm3`` or ``posestd_all_mean_x``."""
@@ -205,26 +226,34 @@ class PointPooling(CloudTransformer):
                 "descriptors there, or pass features=FunctionTransformer() to pool the input."
             )
 
-    def _check_clouds(self, clouds: Batch) -> None:
-        for index, cloud in enumerate(clouds):
-            with numbered([index]):
-                check_values(cloud)
-                if self.poses is not None:
-                    refuse_undeclared_normals(cloud, self.normals)
+
+def _measure_on_cpu(clouds: Iterable[Floats], regions: list[int]) -> tuple[Floats, Floats]:
+    """Give (clouds, regions, STATISTICS, columns), and each cloud's tolerance."""
+    pooled, tolerances = [], []
+    for cloud in clouds:
+        points, _, _, tolerance = centre(as_floats(cloud))
+        members = region_members(points, tolerance)[regions]
+        pooled.append(column_statistics(points, cloud[:, 3:], members))
+        tolerances.append(tolerance)
+    return np.array(pooled), np.array(tolerances)
 
 
-def _pool(cloud: Floats, regions: list[int], statistics: list[int]) -> Floats:
-    points, _, _, tolerance = centre(as_floats(cloud))
-    pooled = column_statistics(points, cloud[:, 3:], region_members(points, tolerance)[regions])
+def _measure_on_gpu(clouds: Any, regions: list[int]) -> tuple[Floats, Floats]:
+    local = LocalClouds(Clouds(upload(clouds)))
+    return region_statistics(local, regions), to_gpu(local.tolerances)
+
+
+def _as_rows(pooled: Floats, tolerances: Floats, statistics: list[int]) -> Floats:
     # A scaler would blow up the rounding left where a coordinate's statistic is truly zero.
-    pooled[..., :3][np.abs(pooled[..., :3]) <= tolerance] = 0
-    return pooled[:, statistics].ravel()
+    xyz = pooled[..., :3]
+    pooled[..., :3] = np.where(abs(xyz) <= tolerances.reshape(-1, 1, 1, 1), 0.0, xyz)
+    return pooled[:, :, statistics].reshape(len(pooled), -1)
 
 
 def _across_poses(rows: Floats, statistics: list[str]) -> Floats:
     """Reduce (poses, clouds, columns) to each cloud's columns, statistic after statistic."""
     if not statistics:
-        return np.asarray(rows[0])
-    reduced = np.array([_POSE_STATISTICS[name](rows) for name in statistics])
-    reduced[np.abs(reduced) <= _POSE_NOISE * np.abs(rows).max(axis=0)] = 0
-    return np.concatenate(reduced, axis=1)
+        return cast(Floats, rows[0])
+    reduced = [_POSE_STATISTICS[name](rows) for name in statistics]
+    noise = _POSE_NOISE * abs(rows).max(axis=0)
+    return np.concatenate([np.where(abs(own) <= noise, 0.0, own) for own in reduced], axis=1)

@@ -11,8 +11,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from ._cluster import uses_cluster
 from ._errors import numbered
+from ._kernels.cuda.arrays import on_gpu
 from ._lazy import LazyClouds
-from ._mapping import chunks_of, take, with_progress
+from ._mapping import chunks_of, sizes_of, take, with_progress
 from ._typing import Batch
 
 Result = TypeVar("Result")
@@ -25,12 +26,15 @@ _TASKS_PER_WORKER, _MOST_CLOUDS_IN_TASK = 4, 256
 
 def needs_portions(clouds: Batch | LazyClouds, n_jobs: int | None) -> bool:
     """Tell whether a batch is to be read bit by bit, or shared out."""
-    return isinstance(clouds, LazyClouds) or (len(clouds) > 1 and uses_cluster(n_jobs))
+    if isinstance(clouds, LazyClouds):
+        return True
+    return len(clouds) > 1 and uses_cluster(n_jobs) and not on_gpu(clouds[0])
 
 
 def _portions(clouds: Batch | LazyClouds) -> Iterator[tuple[range, Any]]:
     if not isinstance(clouds, LazyClouds):
-        yield from ((chunk, take(clouds, chunk)) for chunk in chunks_of(clouds, _POINTS_AT_ONCE))
+        chunks = chunks_of(sizes_of(clouds), _POINTS_AT_ONCE)
+        yield from ((chunk, take(clouds, chunk)) for chunk in chunks)
         return
     held, n_points = [], 0
     for stop, cloud in enumerate(clouds, 1):
@@ -90,4 +94,4 @@ def joined(parts: list[Any]) -> Any:
     """Join the portions' results, which are all lists or all arrays."""
     if isinstance(parts[0], list):
         return [result for part in parts for result in part]
-    return np.concatenate(parts).view(type(parts[0]))
+    return np.concatenate(parts).view(type=type(parts[0]))

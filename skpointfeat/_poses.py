@@ -5,10 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ._allocation import empty_batch
+from ._kernels.cuda.arrays import on_gpu
+from ._kernels.cuda.batch import Clouds
+from ._kernels.cuda.local import LocalClouds
 from ._kernels.local import centre
 from ._normals import turn_normals
 from ._parameters import as_number_array, is_among, require
-from ._typing import Floats
+from ._typing import Batch, Floats
 from ._validation import float_type
 
 _SIGNED_PERMUTATIONS = np.array(
@@ -41,11 +45,30 @@ def pose_matrices(poses: Any) -> Floats | None:
     return np.asarray(matrices)
 
 
+def _is_exact(matrix: Floats) -> bool:
+    """Swapping and negating axes is exact anywhere. Other turns lose least about the centroid."""
+    return bool(np.count_nonzero(matrix) == 3)
+
+
 def in_pose(cloud: Floats, matrix: Floats, normals: int | None) -> Floats:
     """Give a turned copy of a cloud."""
     turned = np.array(cloud, float_type(cloud))
-    # Swapping and negating axes is exact anywhere. Other turns lose least about the centroid.
-    exact = np.count_nonzero(matrix) == 3
-    turned[:, :3] = (cloud[:, :3] if exact else centre(turned).points) @ matrix.T
+    turned[:, :3] = (cloud[:, :3] if _is_exact(matrix) else centre(turned).points) @ matrix.T
     turn_normals(turned, matrix, normals)
     return turned
+
+
+def batch_in_pose(clouds: Batch, matrix: Floats, normals: int | None) -> Batch:
+    """Give a turned copy of a batch. On the GPU, it must hold floats."""
+    if not on_gpu(clouds[0]):
+        turned = [in_pose(cloud, matrix, normals) for cloud in clouds]
+        return np.stack(turned) if isinstance(clouds, np.ndarray) else turned
+    given, copies = Clouds(clouds), Clouds(out := empty_batch(clouds, clouds[0].shape[1]))
+    given.copy_to(copies)
+    if _is_exact(matrix):
+        copies.turn_columns(0, matrix)
+    else:
+        copies.set_points(LocalClouds(given).centred(matrix))
+    if normals:
+        copies.turn_columns(normals, matrix)
+    return out

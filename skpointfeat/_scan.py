@@ -9,15 +9,17 @@ from uuid import uuid4
 
 import numpy as np
 
+from ._allocation import check_fits_in_memory
 from ._descriptor import Chain, descriptors_in
 from ._errors import OutputTooLargeError
+from ._gpu_mapping import check_room_to_work
+from ._kernels.cuda.arrays import on_gpu
 from ._mapping import thread_count
 from ._parameters import check_n_jobs, check_verbose, require
 from ._typing import Floats
 from ._validation import (
     as_floats,
     batch_of_one,
-    check_fits_in_memory,
     check_values,
     float_type,
     mark_if_tiny,
@@ -44,7 +46,7 @@ def transform_scan(
     ----------
     features : fitted descriptor, or Pipeline of them
         :class:`CovarianceFeatures`, :class:`ELMDistanceFieldEmbedder` and
-        :class:`ConeODFTransformer`.
+        :class:`ConeODFTransformer`, each on its own backend.
     scan : array of shape (n_points, 3 + c)
     path : str or path, optional
         Write to this ``.npy`` file, which may be larger than the memory. It appears, or is
@@ -84,6 +86,13 @@ def transform_scan(
     for later in descriptors[1:]:
         later._check_fitted()
     (cloud,) = descriptors[0]._check_fitted_for(batch_of_one(scan))
+    if on_gpu(cloud):
+        raise ValueError(
+            "scan is on a GPU, but transform_scan writes to main memory or to disk. Move it with "
+            "cupy.asnumpy, or keep the result there with features.transform([scan])."
+        )
+    if any(descriptor.backend == "cupy" for descriptor in descriptors):
+        check_room_to_work(len(cloud))
     chain, dtype = Chain(descriptors), np.dtype(float_type(cloud) if dtype is None else dtype)
     shape = len(cloud), cloud.shape[1] + chain.n_new_columns
     n_bytes = shape[0] * shape[1] * dtype.itemsize
@@ -106,7 +115,7 @@ def transform_scan(
     unfinished = target.with_name(f".{uuid4().hex}.part")
     try:
         mapped = np.lib.format.open_memmap(unfinished, "w+", dtype, shape)
-        chain.describe_to_file(as_floats(cloud), np.asarray(mapped), n_threads, label)
+        chain.describe(as_floats(cloud), mapped, n_threads, label)
         mapped.flush()
         del mapped
         unfinished.replace(target)

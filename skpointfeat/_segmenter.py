@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.metaestimators import available_if
 
 from ._aligner import UPRIGHT
+from ._allocation import check_fits_in_memory
+from ._backends import with_backends
 from ._base import CloudEstimator
 from ._context import Thinned
 from ._errors import numbered
@@ -33,7 +35,7 @@ from ._poses import in_pose
 from ._scan_scales import scan_features, smallest_radius
 from ._streaming import FittingBatch, fit_features
 from ._typing import Batch, BatchLike, Floats, Integers
-from ._validation import as_floats, check_fits_in_memory
+from ._validation import as_floats
 from .metrics import scene_miou_scorer
 
 _POINTS_TO_FIT_FEATURES, _SCANS_FOR_RADIUS = 2**14, 9
@@ -250,7 +252,7 @@ class PointCloudSegmenter(CloudEstimator):
         """Give each scan's table for its sampled rows or, if ``thinned``, for their voxels."""
         clouds = self._check_shapes(X)
         as_point_labels(codes, clouds)
-        tables = PointTables(self.features_, self.n_point_features_)
+        tables = self._point_tables()
 
         def tabulate(index: int, cloud: Floats, n_threads: int) -> Floats | None:
             cloud, own = self._upright(cloud), rows[index]
@@ -270,6 +272,9 @@ class PointCloudSegmenter(CloudEstimator):
         with one_blas_thread():
             found = self._map_clouds(tabulate, clouds, quiet=True)
         return [table for table in found if table is not None]
+
+    def _point_tables(self) -> PointTables:
+        return PointTables(with_backends(self.features_, self.features), self.n_point_features_)
 
     def _context_of(
         self, tables: PointTables, cloud: Floats, tree: Tree, n_threads: int
@@ -291,7 +296,7 @@ class PointCloudSegmenter(CloudEstimator):
         self, clouds: Batch, reduce: Callable[[Floats], Any], shape: tuple[int, ...], dtype: Any
     ) -> Batch:
         """Give ``reduce(weighted class shares)`` for each point, as items of ``shape``."""
-        tables = PointTables(self.features_, self.n_point_features_)
+        tables = self._point_tables()
 
         def label_scan(_: int, cloud: Floats, n_threads: int) -> Any:
             cloud, out = self._upright(cloud), np.empty((len(cloud), *shape), dtype)

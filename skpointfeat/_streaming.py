@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from sklearn.utils import _safe_indexing
 from ._cluster import kept_local
 from ._elm import ELMDistanceFieldEmbedder
 from ._errors import CloudError, numbered
+from ._kernels.cuda.arrays import on_gpu
 from ._lazy import LazyClouds
 from ._mapping import fitting_sample, take
-from ._poses import in_pose
+from ._poses import batch_in_pose, in_pose
 from ._typing import Batch, BatchLike, Floats
 from ._validation import channels_of, check_batch, unless_lazy
 
@@ -28,14 +30,14 @@ _MOST_SHARED_WEIGHTS = 2**15
 class FittingBatch:
     """A checked batch, and a seeded sample of its clouds. Of a lazy batch, no more is read."""
 
-    def __init__(self, X: BatchLike) -> None:
-        self.clouds = unless_lazy(check_batch, X)
+    def __init__(self, X: BatchLike, gpu: bool = False) -> None:
+        self.clouds = unless_lazy(partial(check_batch, gpu=gpu), X)
         sample = fitting_sample(self.clouds)
         self.indices = list(sample)
         if isinstance(X, LazyClouds):
             self.channels = channels_of(list(sample.values()))
             with self.numbered():
-                self.sample = check_batch(list(sample.values()))
+                self.sample = check_batch(list(sample.values()), gpu=gpu)
         else:
             self.channels, self.sample = channels_of(X), take(self.clouds, self.indices)
         self.n_columns: int = self.sample[0].shape[1]
@@ -76,7 +78,7 @@ def describe(features: Any, clouds: Batch, n_columns: int | None, keep_rows: boo
                 index,
             )
     try:
-        return check_batch(described, n_columns or np.shape(described[0])[1])
+        return check_batch(described, n_columns or np.shape(described[0])[1], gpu=on_gpu(clouds[0]))
     except CloudError as error:
         problem = f"{error.problem} This is in the output of features."
         raise CloudError(problem, error.index) from None
@@ -93,18 +95,15 @@ def feature_stream(
     steps = [step for _, step in features.steps] if type(features) is Pipeline else [features]
     if all(
         type(step) is ELMDistanceFieldEmbedder
+        and step.backend == "cpu"
         and len(poses) * step.projection_.size <= _MOST_SHARED_WEIGHTS
         for step in steps
     ):
         return _shared_search_stream(steps, poses, normals)
 
-    def stream(clouds: Batch) -> Iterable[Batch]:
-        for pose in poses:
-            turned = [in_pose(cloud, pose, normals) for cloud in clouds]
-            batch = np.stack(turned) if isinstance(clouds, np.ndarray) else turned
-            yield describe(features, batch, n_columns)
-
-    return stream
+    return lambda clouds: (
+        describe(features, batch_in_pose(clouds, pose, normals), n_columns) for pose in poses
+    )
 
 
 def _shared_search_stream(

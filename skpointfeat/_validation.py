@@ -1,13 +1,16 @@
 """Checks on batches of clouds."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
-import psutil
 
-from ._containers import channel_names, from_tensor, unwrap
-from ._errors import CloudError, OutputTooLargeError, naming_sources
+from ._containers import channel_names, from_tensor, is_held_by_gpu, unwrap
+from ._errors import CloudError, naming_sources
+from ._kernels.cuda.arrays import is_array, on_gpu, to_host
+from ._kernels.cuda.batch import Clouds
+from ._kernels.cuda.runtime import cupy
 from ._lazy import LazyClouds
 from ._typing import Batch, BatchLike, Floats
 
@@ -17,7 +20,6 @@ ROW_TYPES = (np.float64, np.float32)
 _LARGEST_VALUE = 1e100
 # Columns for xyz and the likes of intensity, normals and colour.
 WIDEST_RAW_CLOUD = 12
-_ALWAYS_FITS = 2**26
 _LONE_CLOUD = (
     "X is a single 2-D array, but a batch of clouds is expected. "
     "For one cloud, wrap it in a list: [cloud]."
@@ -27,18 +29,27 @@ _LONE_CLOUD = (
 class _TinyCloud(np.ndarray):
     """Marks our own output where its shape alone would pass for a transposed cloud."""
 
+    is_our_output = True
+
+
+@cache
+def _tiny_on_gpu(base: type) -> type:
+    return type("_TinyCloud", (base,), {"is_our_output": True})
+
 
 def _could_be_transposed(shape: tuple[int, ...]) -> bool:
     return 3 <= shape[-2] <= WIDEST_RAW_CLOUD < shape[-1]
 
 
 def _looks_transposed(cloud: Floats) -> bool:
-    return _could_be_transposed(cloud.shape) and not isinstance(cloud, _TinyCloud)
+    return _could_be_transposed(cloud.shape) and not hasattr(cloud, "is_our_output")
 
 
 def mark_if_tiny(out: Floats) -> Floats:
     """Make sure that the next step will accept a cloud or a batch that we made."""
-    return out.view(_TinyCloud) if _could_be_transposed(out.shape) else out
+    if not _could_be_transposed(out.shape):
+        return out
+    return out.view(type=_tiny_on_gpu(cupy().ndarray) if on_gpu(out) else _TinyCloud)
 
 
 def float_type(cloud: Floats) -> Any:
@@ -48,15 +59,49 @@ def float_type(cloud: Floats) -> Any:
 
 def as_floats(cloud: Floats) -> Floats:
     """Give a checked cloud as a plain float32 or float64 array, copying only if need be."""
+    if on_gpu(cloud):
+        return cloud.astype(float_type(cloud), copy=False)
     return np.asarray(cloud, float_type(cloud))
+
+
+def as_float_batch(clouds: Any) -> Batch:
+    """Do the same for a whole batch."""
+    return as_floats(clouds) if is_array(clouds) else [as_floats(cloud) for cloud in clouds]
+
+
+def _refuse_gpu(item: Any, index: int) -> None:
+    if is_held_by_gpu(item):
+        raise CloudError(
+            "is on a GPU, but this step takes clouds in main memory. Pass backend='cupy' if it has "
+            "that, or else move the clouds with cupy.asnumpy or tensor.cpu().",
+            index,
+        )
+
+
+def _check_devices(clouds: list[Any]) -> None:
+    """Require every cloud to be in main memory, or every one on the current GPU."""
+    current = cupy().cuda.Device().id if on_gpu(clouds[0]) else None
+    for index, cloud in enumerate(clouds):
+        if on_gpu(cloud) != (current is not None):
+            places = ["in main memory", "on a GPU"][:: 1 if on_gpu(cloud) else -1]
+            raise CloudError(
+                f"is {places[1]}, but the clouds before it are {places[0]}. Move them all to one.",
+                index,
+            )
+        if current is not None and (own := cloud.device.id) != current:
+            raise CloudError(
+                f"is on GPU {own}, but CuPy is using GPU {current}. Move it, or work inside "
+                f"`with cupy.cuda.Device({own}):`.",
+                index,
+            )
 
 
 def _as_cloud(item: Any, index: int, channels: Sequence[str] | None = None) -> Floats:
     item = unwrap(item, index, channels)
-    if np.ma.is_masked(item):
+    if isinstance(item, np.ma.MaskedArray) and np.ma.is_masked(item):
         raise CloudError("has masked values. Drop those points or fill them in.", index)
     try:
-        cloud = item if isinstance(item, _TinyCloud) else np.asarray(item)
+        cloud = item if isinstance(item, _TinyCloud) or on_gpu(item) else np.asarray(item)
         if cloud.dtype == object and cloud.ndim:
             cloud = cloud.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -134,31 +179,42 @@ def channels_of(X: BatchLike) -> list[str] | None:
 
 
 def check_shapes(
-    X: BatchLike, n_columns: int | None = None, channels: Sequence[str] | None = None
+    X: BatchLike,
+    n_columns: int | None = None,
+    channels: Sequence[str] | None = None,
+    gpu: bool = False,
 ) -> Batch:
     """Give ``X`` as a 3-D array or a list of 2-D ones, without reading or copying values.
 
     Tables' channels are put in the order of ``channels``, or else of the first table. A lazy
-    batch is read whole.
+    batch is read whole. With ``gpu``, clouds on a GPU are accepted, as CuPy arrays.
     """
+    if not gpu:
+        _refuse_gpu(X, 0)
     X = from_tensor(X)
     _check_container(X)
-    if isinstance(X, np.ndarray) and X.ndim == 3:
+    if is_array(X) and X.ndim == 3:
         _check_columns([_as_cloud(X[0], 0)], n_columns)
+        _check_devices([X[0]])
         if X.dtype != object and not np.ma.isMaskedArray(X):
             return X
         return np.stack([_as_cloud(item, index) for index, item in enumerate(X)])
     items = list(X)
     channels = channels_of(items) if channels is None else channels
     with naming_sources(X):
+        for index, item in enumerate(() if gpu else items):
+            _refuse_gpu(item, index)
         clouds = [_as_cloud(item, index, channels) for index, item in enumerate(items)]
         _check_columns(clouds, n_columns)
+        if gpu:
+            _check_devices(clouds)
     return clouds
 
 
 def check_values(cloud: Floats, index: int = 0) -> None:
     """Refuse NaN, infinity and values too large to square."""
     if not (float(cloud.min()) >= -_LARGEST_VALUE and float(cloud.max()) <= _LARGEST_VALUE):
+        cloud = to_host(cloud)
         row, column = np.argwhere(~(np.abs(cloud.astype(np.float64)) <= _LARGEST_VALUE))[0]
         value = cloud[row, column]
         found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
@@ -169,14 +225,25 @@ def check_values(cloud: Floats, index: int = 0) -> None:
         )
 
 
+def check_all_values(clouds: Batch) -> None:
+    """Check the values of every cloud. On the GPU, one launch finds those at fault."""
+    suspects: Any = range(len(clouds))
+    if on_gpu(clouds[0]):
+        suspects = Clouds(as_float_batch(clouds)).holding_values_beyond(_LARGEST_VALUE).tolist()
+    for index in suspects:
+        check_values(to_host(clouds[index]), index)
+
+
 def check_batch(
-    X: BatchLike, n_columns: int | None = None, channels: Sequence[str] | None = None
+    X: BatchLike,
+    n_columns: int | None = None,
+    channels: Sequence[str] | None = None,
+    gpu: bool = False,
 ) -> Batch:
     """Check both the shapes and the values of a batch."""
-    clouds = check_shapes(X, n_columns, channels)
+    clouds = check_shapes(X, n_columns, channels, gpu)
     with naming_sources(X):
-        for index, cloud in enumerate(clouds):
-            check_values(cloud, index)
+        check_all_values(clouds)
     return clouds
 
 
@@ -194,15 +261,6 @@ def unless_lazy(check: Callable[[BatchLike], Batch], X: BatchLike) -> Any:
         return check(X)
     _check_container(X)
     return X
-
-
-def check_fits_in_memory(n_bytes: int, cure: str) -> None:
-    """Refuse an output larger than the free memory."""
-    if n_bytes > _ALWAYS_FITS and n_bytes > (free := psutil.virtual_memory().available):
-        raise OutputTooLargeError(
-            f"The output would take {n_bytes / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB of memory "
-            f"is free. {cure}"
-        )
 
 
 def column_names(

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from backends import on_every_backend
 from clouds import AWKWARD, SURVEY, blob, rotation, sheet, transform_one
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from skpointfeat import CanonicalPoseAligner
+
+pytestmark = on_every_backend
 
 METHODS = ["distance_field", "pca", "svd", None]
 

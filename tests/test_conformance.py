@@ -6,6 +6,7 @@ import pickletools
 import numpy as np
 import pandas as pd
 import pytest
+from backends import as_tested, on_cpu, on_every_backend
 from clouds import blob
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
@@ -46,13 +47,16 @@ CASES = [
 ARRAY, LABELS = make_shapes(12, 80, classes=["cup", "table"])
 RAGGED = [cloud[: 60 + index] for index, cloud in enumerate(ARRAY)]
 
-pytestmark = pytest.mark.parametrize("case", CASES, ids=lambda case: type(case[0]).__name__)
+pytestmark = [
+    on_every_backend,
+    pytest.mark.parametrize("case", CASES, ids=lambda case: type(case[0]).__name__),
+]
 batches = pytest.mark.parametrize("X", [ARRAY, RAGGED], ids=["array", "ragged"])
 
 
 @pytest.fixture
 def estimator(case):
-    return clone(case[0])
+    return as_tested(case[0])
 
 
 def output(fitted, X):
@@ -81,6 +85,7 @@ def as_model(estimator, **options):
     return Pipeline(steps, **options)
 
 
+@on_cpu
 def test_every_public_estimator_is_covered(case):
     public = [getattr(skpointfeat, name) for name in skpointfeat.__all__]
     on_clouds = {
@@ -106,6 +111,7 @@ DATA_FREE_CHECKS = [
 
 
 @pytest.mark.parametrize("check", DATA_FREE_CHECKS)
+@on_cpu
 def test_scikit_learns_checks_without_data(estimator, check):
     getattr(estimator_checks, check)(type(estimator).__name__, estimator)
 

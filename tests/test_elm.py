@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 import reference
+from backends import on_every_backend
 from clouds import AWKWARD, blob, scan, sheet, transform_one
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skpointfeat import ELMDistanceFieldEmbedder
+
+pytestmark = on_every_backend
 
 
 def assert_matches_formula(cloud, rows=slice(None), **parameters):

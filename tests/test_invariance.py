@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from backends import as_tested, on_cpu, on_every_backend
 from clouds import AWKWARD, SURVEY, blob, rotation, scan, sheet, transform_one
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
@@ -10,6 +11,8 @@ from skpointfeat import CanonicalPoseAligner as Aligner
 from skpointfeat import ConeODFTransformer as ODF
 from skpointfeat import CovarianceFeatures, PointPooling, PointSampler, StrayPointFilter
 from skpointfeat import ELMDistanceFieldEmbedder as ELM
+
+pytestmark = on_every_backend
 
 # name: (estimator, the columns that are promised, what they ignore beyond order and position)
 NEW, ALL = slice(3, None), slice(None)
@@ -40,7 +43,7 @@ def promising(what=None):
 
 def features(name, cloud):
     estimator, columns, _ = PROMISES[name]
-    return transform_one(estimator, cloud)[:, columns]
+    return transform_one(as_tested(estimator), cloud)[:, columns]
 
 
 def assert_same(name, changed, cloud):
@@ -117,6 +120,7 @@ def test_pooling_ignores_order_and_position(shape, poses):
     ],
     ids=str,
 )
+@on_cpu
 def test_chosen_points_ignore_order_and_position(estimator, shape):
     cloud = AWKWARD[shape]
     cloud = np.column_stack([cloud, np.arange(len(cloud))])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from backends import as_tested, on_cpu, on_every_backend
 from clouds import blob, transform_one
 from numpy.testing import assert_array_equal
 from sklearn.pipeline import make_pipeline
@@ -16,6 +17,8 @@ from skpointfeat import (
     StrayPointFilter,
 )
 
+pytestmark = on_every_backend
+
 
 @pytest.mark.parametrize(
     ("estimator", "name"),
@@ -25,7 +28,7 @@ from skpointfeat import (
         (ELMDistanceFieldEmbedder(m=10**9), "m"),
         (ELMDistanceFieldEmbedder(radius=0), "radius"),
         (ELMDistanceFieldEmbedder(radius=np.inf), "radius"),
-        (ELMDistanceFieldEmbedder(backend="cupy"), "backend"),
+        (ELMDistanceFieldEmbedder(backend="cuda"), "backend"),
         (ELMDistanceFieldEmbedder(n_jobs=0), "n_jobs"),
         (ConeODFTransformer(directions=40), "directions"),
         (ConeODFTransformer(directions=[[0, 0, 0]]), "directions"),
@@ -38,6 +41,7 @@ from skpointfeat import (
         (StrayPointFilter(threshold=0.5), "threshold"),
     ],
 )
+@on_cpu
 def test_parameters_out_of_range(estimator, name):
     with pytest.raises(ValueError, match=f"^{name} must be"):
         estimator.fit([blob()])
@@ -50,7 +54,7 @@ def test_parameters_out_of_range(estimator, name):
 def test_a_huge_output_is_refused_before_any_value_is_read(estimator, container):
     X = container(np.broadcast_to(np.nan, (2000, 10**7, 3)))
     with pytest.raises(MemoryError, match="features="):
-        estimator.fit_transform(X)
+        as_tested(estimator).fit_transform(X)
 
 
 @pytest.mark.parametrize("n_points", [1, 2, 3, 5, 12, 13])
@@ -80,13 +84,13 @@ def test_a_tiny_cloud_with_features_is_not_taken_for_transposed(n_points, contai
     ids=str,
 )
 def test_extreme_scales_stay_finite(estimator, scale):
-    assert np.isfinite(transform_one(estimator, blob() * scale)).all()
+    assert np.isfinite(transform_one(as_tested(estimator), blob() * scale)).all()
 
 
 @pytest.mark.parametrize("descriptor", [ConeODFTransformer(), ELMDistanceFieldEmbedder()], ids=str)
 def test_repeated_points_share_features_but_keep_their_channels(descriptor):
     cloud = np.column_stack([np.tile(blob(), (2, 1)), np.arange(600)])
-    found = transform_one(descriptor, cloud)
+    found = transform_one(as_tested(descriptor), cloud)
     assert_array_equal(found[:, :4], cloud)
     assert_array_equal(found[:300, 4:], found[300:, 4:])
 

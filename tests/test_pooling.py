@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import reference
+from backends import on_cpu, on_every_backend
 from clouds import SURVEY, blob, grid, rotation, sheet, transform_one
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -17,6 +18,8 @@ from skpointfeat import (
     PointSampler,
     PoseScaler,
 )
+
+pytestmark = on_every_backend
 
 QUARTER_TURN = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
@@ -68,6 +71,7 @@ def test_streaming_equals_a_pipeline(shift):
     assert_array_equal(streamed.get_feature_names_out(), piped.get_feature_names_out())
 
 
+@on_cpu
 def test_streaming_holds_only_a_few_clouds():
     clouds = np.random.default_rng(0).random((800, 256, 3))
     pool = PointPooling(features=ConeODFTransformer(), regions="all").fit(clouds)

@@ -1,19 +1,46 @@
-"""Principal axes of a centred cloud of radius 1, given as (n, 3) points.
+"""Principal axes of centred clouds of radius 1, decided here for both devices.
 
-Axes are the rows of a rotation. Only the first ``n_free`` are solved for: all 3, or 2 when
-z is known. Where symmetry leaves a choice, fixed rules make it, never rounding or order.
+Axes are the rows of a rotation, one for each cloud. Only the first ``n_free`` are solved for:
+all 3, or 2 when z is known. Where symmetry leaves a choice, fixed rules make it, never
+rounding or order.
 """
+
+from typing import Protocol
 
 import numpy as np
 
-from .._typing import Floats
+from .._typing import Floats, Integers
 from .jit import inner, kernel
 
-# A direction that no lattice or symmetry plane favours.
-_GENERIC = (0.8191725133961645, 0.4710436067037893, 0.3272004779019703)
-# The sign changes that keep a rotation proper. The first two leave z alone.
-_FLIPS = np.array([[1.0, 1, 1], [-1, -1, 1], [-1, 1, -1], [1, -1, -1]])
+#: A direction that no lattice or symmetry plane favours.
+GENERIC = (0.8191725133961645, 0.4710436067037893, 0.3272004779019703)
+#: The sign changes that keep a rotation proper. The first two leave z alone.
+FLIPS = np.array([[1.0, 1, 1], [-1, -1, 1], [-1, 1, -1], [1, -1, -1]])
+#: The rules that score a pose by its points.
+SKEW, ASYMMETRY = range(2)
 _SWEEPS = 10
+
+
+class Shapes(Protocol):
+    """The measurements that need the points. Each has an entry for each cloud."""
+
+    #: Lengths closer than this are equal.
+    tolerances: Floats
+
+    def moments(self) -> Floats:
+        """Give the points' covariance matrices."""
+
+    def farthest(self, axes: Floats, first: int, stops: Integers) -> Floats:
+        """Give x, y, z and length of the longest point in the span of ``axes[first:stop]``.
+
+        Of several, take the one that leans most towards ``GENERIC``.
+        """
+
+    def flip_scores(self, rule: int, axes: Floats, n_flips: int) -> Floats:
+        """Score the first ``FLIPS`` of ``axes``, by ``SKEW`` or ``ASYMMETRY``."""
+
+    def distance_fields(self, samples: Floats, axes: Floats) -> Floats:
+        """Measure from (3, m) float32 samples, in the frame of ``axes``, to the points."""
 
 
 @inner
@@ -24,9 +51,10 @@ def along(axes: Floats, axis: int, points: Floats, row: int) -> float:
 
 
 @inner
-def _lean(vectors: Floats, row: int) -> float:
+def lean(vectors: Floats, row: int) -> float:
+    """Give a vector's coordinate along ``GENERIC``."""
     x, y, z = vectors[row, 0], vectors[row, 1], vectors[row, 2]
-    return _GENERIC[0] * x + _GENERIC[1] * y + _GENERIC[2] * z
+    return GENERIC[0] * x + GENERIC[1] * y + GENERIC[2] * z
 
 
 @inner
@@ -45,99 +73,94 @@ def _rotate(axes: Floats, first: int, second: int, angle: float) -> None:
         axes[first, i], axes[second, i] = cos * a + sin * b, cos * b - sin * a
 
 
-@inner
-def _length_along(axes: Floats, first: int, stop: int, points: Floats, row: int) -> float:
-    squared = 0.0
-    for axis in range(first, stop):
-        squared += along(axes, axis, points, row) ** 2
-    return np.sqrt(squared)
-
-
-@inner
-def _break_tie(axes: Floats, first: int, stop: int, points: Floats, tolerance: float) -> None:
-    """Turn interchangeable axes so that the first points at the farthest point."""
-    longest, best = 0.0, -1
-    for row in range(len(points)):
-        longest = max(longest, _length_along(axes, first, stop, points, row))
-    for row in range(len(points)):
-        far = _length_along(axes, first, stop, points, row) >= longest - tolerance
-        if far and (best < 0 or _lean(points, row) > _lean(points, best)):
-            best = row
-    for other in range(first + 1, stop):
-        if longest > tolerance:
-            angle = np.arctan2(along(axes, other, points, best), along(axes, first, points, best))
-        else:
-            angle = np.arctan2(_lean(axes, other), _lean(axes, first))
-        _rotate(axes, first, other, angle)
-
-
-@inner
-def _flip_score(rule: int, flip: int, axes: Floats, points: Floats) -> float:
-    """Score a pose by skew, then by any other asymmetry, then by a fixed direction."""
-    a, b, c = _FLIPS[flip, 0], _FLIPS[flip, 1], _FLIPS[flip, 2]
-    if rule == 2:
-        return a * _lean(axes, 0) + b * _lean(axes, 1) / np.e + c * _lean(axes, 2) / np.pi
-    total = 0.0
-    for row in range(len(points)):
-        x, y = a * along(axes, 0, points, row), b * along(axes, 1, points, row)
-        z = c * along(axes, 2, points, row)
-        if rule == 0:
-            total += x**3 + y**3 + z**3
-        else:
-            total += np.sin(4 * (_GENERIC[0] * x + _GENERIC[1] * y + _GENERIC[2] * z) + 1)
-    return total / len(points)
+@kernel
+def _eigenvectors(moments: Floats, n_free: int) -> Floats:
+    """Use Jacobi's method, with the angle that also puts the wider axis first."""
+    out = np.zeros((len(moments), 3, 3))
+    for cloud in range(len(out)):
+        moment, axes = moments[cloud], out[cloud]
+        for i in range(3):
+            axes[i, i] = 1
+        for _ in range(_SWEEPS):
+            for i in range(n_free):
+                for j in range(i + 1, n_free):
+                    lead = _between(moment, axes, i, i) - _between(moment, axes, j, j)
+                    _rotate(axes, i, j, np.arctan2(2 * _between(moment, axes, i, j), lead) / 2)
+    return out
 
 
 @kernel
-def choose_signs(axes: Floats, points: Floats, n_free: int, tolerance: float) -> None:
-    """Flip a rotation's axes, in pairs, towards positive skew."""
-    scores = np.zeros(2 * n_free - 2)
-    for rule in range(3):
-        best = 0
-        for flip in range(len(scores)):
-            if scores[flip] > -np.inf:
-                scores[flip] = _flip_score(rule, flip, axes, points)
-                best = flip if scores[flip] > scores[best] else best
-        tied = 0
-        for flip in range(len(scores)):
-            scores[flip] = scores[flip] if scores[flip] >= scores[best] - tolerance else -np.inf
-            tied += scores[flip] > -np.inf
-        if tied == 1:
-            break
-    for axis in range(3):
-        for i in range(3):
-            axes[axis, i] *= _FLIPS[best, axis]
-
-
-@kernel
-def principal_axes(
-    places: Floats, weights: Floats, points: Floats, n_free: int, tolerance: float
-) -> Floats:
-    """Give the axes of weighted (n, 3) ``places``, widest first. ``points`` settle ties."""
-    moment, axes, mean, mass = np.zeros((3, 3)), np.zeros((3, 3)), np.zeros(3), 0.0
-    for row in range(len(places)):
-        mass += weights[row]
-        for i in range(3):
-            weighted = weights[row] * places[row, i]
-            mean[i] += weighted
-            for j in range(3):
-                moment[i, j] += weighted * places[row, j]
-    for i in range(3):
-        axes[i, i] = 1
-        for j in range(3):
-            moment[i, j] = (moment[i, j] - mean[i] * mean[j] / mass) / mass
-    # Jacobi's method, with the angle that also puts the wider axis first.
-    for _ in range(_SWEEPS):
-        for i in range(n_free):
-            for j in range(i + 1, n_free):
-                lead = _between(moment, axes, i, i) - _between(moment, axes, j, j)
-                _rotate(axes, i, j, np.arctan2(2 * _between(moment, axes, i, j), lead) / 2)
-    slack = tolerance * (_between(moment, axes, 0, 0) + tolerance)
-    for first in range(n_free - 1):
-        stop, least = first + 1, _between(moment, axes, first, first) - slack
-        while stop < n_free and _between(moment, axes, stop, stop) >= least:
+def _find_ties(
+    moments: Floats, axes: Floats, first: int, n_free: int, tolerances: Floats, stops: Integers
+) -> bool:
+    """Find where each run of axes as wide as ``first`` stops; tell whether any has several."""
+    tied = False
+    for cloud in range(len(axes)):
+        moment, own, tolerance = moments[cloud], axes[cloud], tolerances[cloud]
+        slack = tolerance * (_between(moment, own, 0, 0) + tolerance)
+        stop, least = first + 1, _between(moment, own, first, first) - slack
+        while stop < n_free and _between(moment, own, stop, stop) >= least:
             stop += 1
-        if stop > first + 1:
-            _break_tie(axes, first, stop, points, tolerance)
-    choose_signs(axes, points, n_free, tolerance)
+        stops[cloud] = stop
+        tied |= stop > first + 1
+    return tied
+
+
+@kernel
+def _break_ties(axes: Floats, first: int, stops: Integers, far: Floats, tolerances: Floats) -> None:
+    """Turn interchangeable axes so that the first points at the farthest point."""
+    for cloud in range(len(axes)):
+        own = axes[cloud]
+        for other in range(first + 1, stops[cloud]):
+            if far[cloud, 3] > tolerances[cloud]:
+                angle = np.arctan2(along(own, other, far, cloud), along(own, first, far, cloud))
+            else:
+                angle = np.arctan2(lean(own, other), lean(own, first))
+            _rotate(own, first, other, angle)
+
+
+@kernel
+def _keep_best_flips(scores: Floats, tolerances: Floats, axes: Floats, alive: Integers) -> bool:
+    """Strike out the flips that score worse, and apply any that is left alone.
+
+    Tells whether every cloud is settled. ``alive`` has a bit for each flip in the running.
+    """
+    settled = True
+    for cloud in range(len(axes)):
+        best, kept = -1, 0
+        for flip in range(scores.shape[1]):
+            if alive[cloud] >> flip & 1 and (best < 0 or scores[cloud, flip] > scores[cloud, best]):
+                best = flip
+        if best < 0:
+            continue
+        for flip in range(scores.shape[1]):
+            if flip != best and scores[cloud, flip] >= scores[cloud, best] - tolerances[cloud]:
+                kept |= alive[cloud] & 1 << flip
+        alive[cloud] = kept | 1 << best if kept else 0
+        settled &= kept == 0
+        for axis in range(0 if kept else 3):
+            for i in range(3):
+                axes[cloud, axis, i] *= FLIPS[best, axis]
+    return settled
+
+
+def choose_signs(axes: Floats, shapes: Shapes, n_free: int) -> None:
+    """Flip axes in pairs: towards positive skew, then any other asymmetry, then a direction."""
+    n_flips, alive = 2 * n_free - 2, np.full(len(axes), 2 ** len(FLIPS) - 1)
+    for rule in (SKEW, ASYMMETRY):
+        scores = shapes.flip_scores(rule, axes, n_flips)
+        if _keep_best_flips(scores, shapes.tolerances, axes, alive):
+            return
+    leans = (axes * GENERIC).sum(axis=2) / (1, np.e, np.pi)
+    scores = (leans[:, None] * FLIPS[:n_flips]).sum(axis=2)
+    _keep_best_flips(scores, np.full(len(axes), -np.inf), axes, alive)
+
+
+def principal_axes(moments: Floats, shapes: Shapes, n_free: int) -> Floats:
+    """Give the axes of covariance matrices, widest first. The ``shapes`` settle ties."""
+    axes, stops = _eigenvectors(moments, n_free), np.empty(len(moments), np.int64)
+    for first in range(n_free - 1):
+        if _find_ties(moments, axes, first, n_free, shapes.tolerances, stops):
+            _break_ties(axes, first, stops, shapes.farthest(axes, first, stops), shapes.tolerances)
+    choose_signs(axes, shapes, n_free)
     return axes

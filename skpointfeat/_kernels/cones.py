@@ -23,10 +23,10 @@ from .simd import (
 )
 from .tree import Tree
 
-_COSINE, _ACROSS = 3, 4
+COSINE, ACROSS = 3, 4
 # An offset must pass a cone's edge by this much, in cosine, to be inside. Coarser input
 # needs more, up to the cap.
-_EDGE, _WIDEST_EDGE = 2.0**-21, 2.0**-10
+EDGE, EDGE_SAFETY, WIDEST_EDGE = 2.0**-21, 1.5, 2.0**-10
 # arccos(t) / (pi sqrt(1 - t)) on [0, 1], highest power first.
 _ARC_POLYNOMIAL = tuple(
     np.polynomial.Chebyshev.interpolate(lambda t: np.arccos(t) / np.sqrt(1 - t) / np.pi, 7, (0, 1))
@@ -97,7 +97,7 @@ def _unit_offsets(
     for at in range(0, count, LANES):
         dx, dy, dz = load(near, (0, at)), load(near, (1, at)), load(near, (2, at))
         inverse = 1 / sqrt(load(near, (SQUARED, at)))
-        edge = maximum(minimum(1.5 * fma(inverse, noise, wobble), _WIDEST_EDGE), _EDGE)
+        edge = maximum(minimum(EDGE_SAFETY * fma(inverse, noise, wobble), WIDEST_EDGE), EDGE)
         store(near, (0, at), fma(dx, x[0], fma(dy, x[1], dz * x[2])) * inverse)
         store(near, (1, at), fma(dx, y[0], fma(dy, y[1], dz * y[2])) * inverse)
         store(near, (2, at), fma(dx, z[0], fma(dy, z[1], dz * z[2])) * inverse)
@@ -113,7 +113,7 @@ def _count(table: Floats, fixed: int, units: Floats, ends: Integers, counts: Flo
     """Count the neighbours in each cone at each scale."""
     for at in range(0, table.shape[1], WIDE_LANES):
         x, y, z = load_wide(table, (0, at)), load_wide(table, (1, at)), load_wide(table, (2, at))
-        cosine, across = load_wide(table, (_COSINE, at)), load_wide(table, (_ACROSS, at))
+        cosine, across = load_wide(table, (COSINE, at)), load_wide(table, (ACROSS, at))
         inside, start = abs(x) * 0, np.uint64(0)
         for scale in range(len(ends)):
             for i in range(start, np.uint64(ends[scale])):

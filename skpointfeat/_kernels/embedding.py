@@ -11,7 +11,7 @@ from .tiles import cut_run
 from .tree import Tree, bounds, padded, position_buffer, within
 
 # Patches work in float32 about their own middle, which is exact enough up to this many radii.
-_PATCH_SIDE = 32.0
+PATCH_SIDE = 32.0
 # Few points suit the grid, until a patch is so narrow that its surroundings are most of the work.
 _PATCH_POINTS, _SHORT_SIDE = 4096, 4.0
 
@@ -97,7 +97,7 @@ def embed_tile(
         tile_start + len(rows),
         _PATCH_POINTS,
         _SHORT_SIDE * radius,
-        _PATCH_SIDE * radius,
+        PATCH_SIDE * radius,
     )
     m, found = samples.xyz.shape[1], position_buffer(tree.size)
     beta = np.empty((LANES, len(panels) * WIDE_LANES), np.float32)

@@ -8,9 +8,11 @@ from .._typing import Floats, Integers
 from .jit import kernel
 from .selection import new_keys, select
 
-_EPS64 = float(np.finfo(np.float64).eps)
+EPS64 = float(np.finfo(np.float64).eps)
 #: Lengths that differ by less than this share are equal, however exact the input is.
 TIE = 2.0**-22
+#: Coarse input widens that to so many roundings, up to this share.
+TIE_ROUNDINGS, WIDEST_TIE = 3.0, 2.0**-7
 
 
 class Local(NamedTuple):
@@ -36,14 +38,22 @@ def _subtract_median(points: Floats, key: Floats, order: Integers) -> Floats:
 
 
 @kernel
+def decimal_steps(largest: float, eps: float, offset: float) -> float:
+    """Give the steps in a unit of the finest decimals that coordinates could hold, or 0."""
+    largest = max(largest, 1e-100)
+    per_unit = 10.0 ** -np.ceil(np.log10(16 * eps * (largest + offset)))
+    return per_unit if per_unit * largest >= 16 else 0.0
+
+
+@kernel
 def _snap_to_decimals(points: Floats, eps: float, offset: float) -> bool:
     """Round to decimals, if that moves no coordinate by more than its own rounding."""
     values = points.reshape(-1)
-    largest = 1e-100
+    largest = 0.0
     for value in values:
         largest = max(largest, abs(value))
-    per_unit = 10.0 ** -np.ceil(np.log10(16 * eps * (largest + offset)))
-    if per_unit * largest < 16:
+    per_unit = decimal_steps(largest, eps, offset)
+    if per_unit == 0:
         return False
     for value in values:
         if abs(np.rint(value * per_unit) / per_unit - value) > eps * (abs(value) + 2 * offset):
@@ -63,7 +73,7 @@ def localise(cloud: Floats) -> Local:
     origin = _subtract_median(points, *new_keys(len(points)))
     eps, offset = float(np.finfo(cloud.dtype).eps), max(map(abs, origin.tolist()))
     if _snap_to_decimals(points, eps, offset):
-        eps, offset = _EPS64, 0.0
+        eps, offset = EPS64, 0.0
     return Local(points, origin, eps, offset)
 
 
@@ -73,7 +83,7 @@ def tie_tolerance(length: float, noise: float) -> float:
 
     The cap keeps coordinates that rounding has ruined from tying everything.
     """
-    return max(TIE * length, min(3 * noise, length / 128))
+    return max(TIE * length, min(TIE_ROUNDINGS * noise, WIDEST_TIE * length))
 
 
 class Centred(NamedTuple):
@@ -102,10 +112,14 @@ def mean_and_radius(points: Floats) -> tuple[Floats, float]:
     return mean, np.sqrt(squared)
 
 
+def cloud_tolerance(radius: float, eps: float, offset: float) -> float:
+    """Give how far apart any two lengths in a cloud may be and still be equal."""
+    return tie_tolerance(radius, eps * (radius + offset))
+
+
 def centre(cloud: Floats) -> Centred:
     """Move a cloud's coordinates to their centroid, in float64."""
     points, origin, eps, offset = localise(cloud)
     mean, radius = mean_and_radius(points)
     points -= mean
-    tolerance = tie_tolerance(radius, eps * (radius + offset))
-    return Centred(points, origin + mean, radius, tolerance)
+    return Centred(points, origin + mean, radius, cloud_tolerance(radius, eps, offset))

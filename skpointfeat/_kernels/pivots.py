@@ -13,7 +13,7 @@ NO_PIVOT, PIVOT_XY, PIVOT_XYZ = range(3)
 #: How much of a frame the pivots fix. Cones are averaged over the rotation left free.
 ALL_AXES, Z_AXIS, NO_AXIS = range(3)
 # A pivot has vanished when it is within this many tie tolerances of zero.
-_VANISHED = 4
+VANISHED = 4
 
 Triple = tuple[float, float, float]
 
@@ -66,14 +66,14 @@ def cone_frame(
         z, length = _unit(
             (centroid[0] - xyz[0, at], centroid[1] - xyz[1, at], centroid[2] - xyz[2, at])
         )
-        if length <= _VANISHED * tie_tolerance(reach, tree.eps * (tree.radius + tree.offset)):
+        if length <= VANISHED * tie_tolerance(reach, tree.eps * (tree.radius + tree.offset)):
             z, length = _unit(mean)
-            if length <= _VANISHED * tie_tolerance(reach, noise):
+            if length <= VANISHED * tie_tolerance(reach, noise):
                 return NO_AXIS, x, y, x, 0.0
             return Z_AXIS, x, y, z, noise / length
         wobble = noise / length
         noise += wobble * np.sqrt(_dot(mean, mean))
         towards, length = _unit(_cross(z, mean))
-    if length <= _VANISHED * tie_tolerance(reach, noise):
+    if length <= VANISHED * tie_tolerance(reach, noise):
         return Z_AXIS, x, y, z, wobble
     return ALL_AXES, towards, _cross(z, towards), z, wobble + noise / length

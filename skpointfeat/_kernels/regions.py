@@ -8,6 +8,7 @@ from .selection import select
 from .tree import bounds
 
 REGIONS = ("all", "bottom", "middle", "top", "inner", "outer", "core", "shell")
+BAND_STEP, BAND_HEIGHT = 0.3, 0.4
 
 
 @inner
@@ -31,8 +32,8 @@ def region_members(points: Floats, tolerance: float) -> Mask:
         measures[1, i], measures[2, i] = np.sqrt(x * x + y * y), np.sqrt(x * x + y * y + z * z)
     low, high = bounds(measures, 0, 0, count)
     for band in range(3):
-        floor = low + 0.3 * band * (high - low)
-        _mark(measures[0], floor, floor + 0.4 * (high - low), tolerance, members[1 + band])
+        floor = low + BAND_STEP * band * (high - low)
+        _mark(measures[0], floor, floor + BAND_HEIGHT * (high - low), tolerance, members[1 + band])
     key, order = np.empty(count), np.empty(count, np.int64)
     for measure in range(1, 3):
         for i in range(count):

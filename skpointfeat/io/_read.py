@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._allocation import check_fits_in_memory
 from .._parameters import check_flag, check_integer, check_option, check_seed, draw_seeds, require
 from .._typing import Floats
-from .._validation import check_fits_in_memory
 from ._contents import Contents, FileFault, reading
 from ._fields import COLOR, GROUPS, NORMALS, XYZ, are_whole, as_names, find, full_color
 from ._las import read_las

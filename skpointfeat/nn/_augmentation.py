@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from .._aligner import UPRIGHT
+from .._kernels.cuda.arrays import to_host
 from .._typing import Batch, Floats, Integers
 
 AUGMENTATIONS = ("stretch", "flips", "quarter_turns", "z_rotation", "any_rotation")
@@ -21,7 +22,7 @@ def headings_vary(clouds: Batch, groups: Integers, up_axis: str) -> bool:
     """
     phases = []
     for cloud in clouds:
-        ground = np.asarray(cloud[:, :3], np.float64) @ UPRIGHT[up_axis][:2].T
+        ground = np.asarray(to_host(cloud[:, :3]), np.float64) @ UPRIGHT[up_axis][:2].T
         ground -= ground.mean(axis=0)
         squares = np.square((ground / (np.abs(ground).max() or 1)) @ [1, 1j])
         phases.append([2 * np.angle(squares.sum()), np.angle(np.square(squares).sum())])

@@ -13,6 +13,7 @@ from .._point_labels import IGNORED
 from .._typing import Batch, Floats, Integers
 from ._augmentation import draw_matrix
 from ._bursts import in_bursts
+from ._handover import as_tensor
 from ._inputs import Inputs
 from ._pieces import Piece
 
@@ -84,7 +85,7 @@ class Batches(torch.utils.data.Dataset):
         jobs = enumerate(np.array_split(order, self.n_batches))
         n_bytes = 4 * self.batch_size * self.points_per_step * self.inputs.width
         for _, (arguments, targets) in in_bursts(self._batch, jobs, n_bytes, self.n_threads):
-            tensors = {name: torch.from_numpy(value) for name, value in arguments.items()}
+            tensors = {name: as_tensor(value) for name, value in arguments.items()}
             yield tensors | {"points": tensors["points"].float()}, torch.from_numpy(targets)
         self.epoch += self.training
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from skorch.history import History
 
+from .._backends import with_backends
 from .._errors import naming_sources, numbered
 from .._mapping import fitting_sample, thread_count
 from .._normals import check_normals, refuse_undeclared_normals
@@ -29,6 +30,7 @@ class Head(Settings):
 
     classes_: Any
     _per_point: ClassVar[bool]
+    _takes_gpu_clouds = True
 
     def fit(self, X: BatchLike, y: Any) -> Self:
         """Train a new network.
@@ -48,7 +50,7 @@ class Head(Settings):
         require(valid, "device", self.device, "a torch device that is present, such as 'cpu'")
         # Work on a copy, so that a failed fit leaves no mixture of two models.
         fitted = type(self)(**self.get_params(deep=False))
-        clouds = check_shapes(X)
+        clouds = check_shapes(X, gpu=True)
         fitted.channel_names_in_ = channels_of(X)
         with naming_sources(X):
             fitted._fit(clouds, y)
@@ -108,7 +110,7 @@ class Head(Settings):
             batch_size=settings["batch_size"],
             store=store,
             seed=self.seed_,
-            n_threads=thread_count(self.n_jobs),
+            n_threads=self._n_threads(inputs, clouds),
         )
         training = batches(pieces=kept, augment=settings["augment"], training=True)
         if withheld:
@@ -178,18 +180,27 @@ class Head(Settings):
         self.net_.device = self.device if is_available(self.device) else "cpu"
         with naming_sources(X):
             pieces = self._cut(clouds, self.inputs_["up_axis"])
+        steps = {
+            name: with_backends(self.inputs_[name], getattr(self, name, None))
+            for name in ("features", "odf")
+        }
+        inputs = Inputs(**self.inputs_ | steps)
         return Voter(
             self.net_.module_.to(self.net_.device).eval(),
-            Inputs(**self.inputs_),
+            inputs,
             clouds,
             pieces,
             self._categories_of(clouds),
             self.settings_,
             self.n_votes or self.settings_["n_votes"],
             self.seed_,
-            thread_count(self.n_jobs),
+            self._n_threads(inputs, clouds),
             self._progress_label,
         )
+
+    def _n_threads(self, inputs: Inputs, clouds: Batch) -> int:
+        # CuPy's current device and stream belong to the calling thread.
+        return 1 if inputs.uses_gpu(clouds) else thread_count(self.n_jobs)
 
     def _n_declared_columns(self) -> int:
         return 6 if self.normals else 3

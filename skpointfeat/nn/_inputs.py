@@ -1,12 +1,21 @@
-"""From users' clouds to the numbers that a network takes."""
+"""From users' clouds to the numbers that a network takes.
+
+Clouds may be on the GPU. Their channels and features then stay there, and only their
+coordinates and normals are read.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._aligner import UPRIGHT
+from .._allocation import empty_batch
+from .._backends import stays_on_gpu
+from .._gpu_mapping import upload
+from .._kernels.cuda.arrays import beside, library_of, on_gpu, to_host
+from .._kernels.cuda.filling import append_columns
 from .._kernels.graph import neighbour_graph
 from .._kernels.local import centre
 from .._kernels.tree import build_tree, share_with_copies
@@ -55,10 +64,10 @@ class Inputs:
     def posed(self, cloud: Floats, rows: Integers, matrix: Floats) -> Floats:
         """Give some rows of a cloud centred, upright, and moved by ``matrix``."""
         posed, matrix = as_floats(cloud[rows]), matrix @ UPRIGHT[self.up_axis]
-        posed[:, :3] = centre(posed).points @ matrix.T
+        posed[:, :3] = beside(posed, centre(to_host(posed[:, :3])).points @ matrix.T)
         if self.normals:
             columns = slice(self.normals, self.normals + 3)
-            posed[:, columns] = move_normals(posed[:, columns], matrix)
+            posed[:, columns] = beside(posed, move_normals(to_host(posed[:, columns]), matrix))
         if self.category_column is not None:
             posed[:, self.category_column] = 0
         return mark_if_tiny(posed)
@@ -76,28 +85,30 @@ class Inputs:
             ],
             dtype=np.float64,
         )
-        self.mean = channels.mean(axis=0)
-        spread = channels.std(axis=0)
+        self.mean, spread = to_host(channels.mean(axis=0)), to_host(channels.std(axis=0))
         self.spread = np.where(spread > 1e-12 * abs(self.mean), spread, 1)
+
+    def uses_gpu(self, clouds: Batch) -> bool:
+        """Tell whether these clouds' tables are made on the GPU."""
+        own = self.features if self.odf is None else self.odf
+        return on_gpu(clouds[0]) or (own is not None and stays_on_gpu(own))
 
     def tables(self, posed: list[Floats], n_rows: list[int | None]) -> list[Floats]:
         """Give each posed cloud as float32 network input, for its first ``n_rows`` or all."""
-        tables, n_plain = [], 3 + len(self.mean)
-        for cloud, most_rows in zip(self._described(posed), n_rows, strict=True):
-            table = np.empty((len(cloud[:most_rows]), self.width), np.float32)
-            xyz, size = _placed(cloud)
-            channels = (self._channels(cloud, xyz / size)[:most_rows] - self.mean) / self.spread
-            if self.from_floor:
-                xyz[:, 2] -= np.quantile(xyz[:, 2], _BELOW_FLOOR)
-            bounds = -_LARGEST_INPUT, _LARGEST_INPUT
-            table[:, :3] = (xyz[:most_rows] / (self.unit or size)).clip(*bounds)
-            table[:, 3:n_plain] = channels.clip(*bounds)
+        described, n_plain = self._described(posed), 3 + len(self.mean)
+        if self.odf is not None and self.uses_gpu(described):
+            plain = upload([self._table(cloud, None, n_plain) for cloud in described])
+            points, whole = upload([c[:, :3] for c in described]), empty_batch(plain, self.width)
+            append_columns(self.odf._gpu_preparer(), points, whole, plain)
+            return [table[:most_rows] for table, most_rows in zip(whole, n_rows, strict=True)]
+        tables = []
+        for cloud, most_rows in zip(described, n_rows, strict=True):
+            tables.append(table := self._table(cloud, most_rows, self.width))
             if self.odf is not None:
                 tree = build_tree(cloud)
                 wanted = np.flatnonzero(tree.row < len(table))
                 self._count_cones(tree, wanted, table, tree.row[wanted], n_plain)
                 share_with_copies(tree, table, n_plain)
-            tables.append(table)
         return tables
 
     def batch(self, groups: Batch, category: Any) -> dict[str, Any]:
@@ -105,14 +116,28 @@ class Inputs:
         length = max(map(len, groups))
         arguments = {"points": np.stack([cycled(group, length) for group in groups])}
         if self.n_neighbors:
+            places = to_host(arguments["points"][..., :3]).astype(np.float64)
             graphs = (
-                neighbour_graph(group[:, :3].astype(np.float64), self.n_neighbors)
-                for group in groups
+                neighbour_graph(xyz[: len(group)], self.n_neighbors)
+                for xyz, group in zip(places, groups, strict=True)
             )
             arguments["neighbors"] = np.stack([cycled(graph, length) for graph in graphs])
         if self.category_column is not None:
             arguments["category"] = np.broadcast_to(category, len(groups)).copy()
         return arguments
+
+    def _table(self, cloud: Floats, most_rows: int | None, width: int) -> Floats:
+        """Make a table on the cloud's device, and fill the columns before any cones."""
+        table = library_of(cloud).empty((len(cloud[:most_rows]), width), np.float32)
+        xyz, size = _placed(cloud)
+        mean, spread = beside(cloud, self.mean), beside(cloud, self.spread)
+        channels = (self._channels(cloud, xyz / size)[:most_rows] - mean) / spread
+        if self.from_floor:
+            xyz[:, 2] -= np.quantile(xyz[:, 2], _BELOW_FLOOR)
+        bounds = -_LARGEST_INPUT, _LARGEST_INPUT
+        table[:, :3] = beside(cloud, (xyz[:most_rows] / (self.unit or size)).clip(*bounds))
+        table[:, 3 : 3 + len(mean)] = channels.clip(*bounds)
+        return cast(Floats, table)
 
     @cached_property
     def _count_cones(self) -> Any:
@@ -121,19 +146,23 @@ class Inputs:
     def _described(self, posed: list[Floats]) -> list[Floats]:
         if self.features is None:
             return posed
-        return list(describe(self.features, posed, self.n_columns, self.keeps_rows))
+        clouds = upload(posed) if self.uses_gpu(posed) else posed
+        return list(describe(self.features, clouds, self.n_columns, self.keeps_rows))
 
     def _channels(self, cloud: Floats, unit_xyz: Floats) -> Floats:
         channels = cloud[:, 3:]
         if self.invariant and self.normals:
             channels, columns = channels.copy(), slice(self.normals - 3, self.normals)
-            channels[:, columns] = against_rays(channels[:, columns], unit_xyz)
-        return np.hstack([channels, principal_channels(unit_xyz)]) if self.principal else channels
+            normals = to_host(channels[:, columns])
+            channels[:, columns] = beside(cloud, against_rays(normals, unit_xyz))
+        if not self.principal:
+            return channels
+        return np.hstack([channels, beside(cloud, principal_channels(unit_xyz))])
 
 
 def _placed(cloud: Floats) -> tuple[Floats, float]:
     """Give coordinates about the centroid, and their mean radius."""
-    xyz = np.array(cloud[:, :3].T, np.float64, order="C")
+    xyz = np.array(to_host(cloud[:, :3]).T, np.float64, order="C")
     xyz -= xyz.mean(axis=1, keepdims=True)
     size = float(np.sqrt(np.einsum("ij,ij->j", xyz, xyz)).mean())
     return xyz.T, size or 1.0

@@ -69,7 +69,7 @@ class _OnCones(Head):
         odf = ConeODFTransformer() if self.odf is None else clone(self.odf)
         if self.invariant and self.invariant != "inputs":
             odf.set_params(pivot="xyz")
-        self.odf_ = inputs.odf = odf.fit(posed)
+        self.odf_ = inputs.odf = odf.fit([np.zeros((1, self.n_features_in_))])
         arguments = self.settings_["module"] | {
             "n_directions": len(odf.directions_),
             "n_cones": odf._n_new_columns() // len(odf.directions_),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._aligner import UPRIGHT
+from .._kernels.cuda.arrays import to_host
 from .._kernels.local import centre
 from .._kernels.selection import spread_evenly
 from .._typing import Floats, Integers
@@ -27,14 +28,14 @@ def rows_by_radius(cloud: Floats) -> Integers:
 
     A seeded draw from this order picks the same points however the cloud was turned or shuffled.
     """
-    points, _, radius, _ = centre(cloud)
+    points, _, radius, _ = centre(to_host(cloud[:, :3]))
     steps = np.rint(np.sqrt(np.einsum("ij,ij->i", points, points)) * (2.0**30 / (radius or 1)))
     order = np.argsort(steps)
     tied = np.diff(steps[order]) == 0
     if tied.any():
         among = np.r_[tied, False] | np.r_[False, tied]
         rows = order[among]
-        order[among] = rows[np.lexsort([*cloud[rows].T, steps[rows]])]
+        order[among] = rows[np.lexsort([*to_host(cloud[rows]).T, steps[rows]])]
     return order.astype(np.min_scalar_type(len(cloud)))
 
 
@@ -44,7 +45,7 @@ def cut(
     """Give a cloud whole, or as upright square columns. Each ``grid`` is shifted differently."""
     if block_size is None:
         return [Piece(source, rows_by_radius(cloud))]
-    ground = centre(cloud).points @ UPRIGHT[up_axis][:2].T
+    ground = centre(to_host(cloud[:, :3])).points @ UPRIGHT[up_axis][:2].T
     cells = np.floor(ground / block_size + (_GRID_SHIFT + grid * _GOLDEN))
     order = np.lexsort(cells.T).astype(np.min_scalar_type(len(cloud)))
     blocks = np.split(order, 1 + np.flatnonzero(np.diff(cells[order], axis=0).any(axis=1)))

@@ -39,7 +39,8 @@ class _OnFeatures(Head):
 
     def _set_up_network(self, inputs: Inputs, posed: list[Floats], y: Any) -> dict[str, Any]:
         labels = y if self._per_point else np.array(y)
-        self.features_, inputs.n_columns = fit_features(self.features, FittingBatch(posed), labels)
+        batch = FittingBatch(posed, gpu=True)
+        self.features_, inputs.n_columns = fit_features(self.features, batch, labels)
         inputs.features = self.features_
         return dict(self.settings_["module"])
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._allocation import check_fits_in_memory
 from .._categories import categories_in, parts_seen
 from .._errors import CloudError
 from .._parameters import check_positive, is_integer, require
 from .._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_targets
 from .._typing import Batch, BatchLike, Floats, Integers
-from .._validation import as_floats, check_fits_in_memory
+from .._validation import as_floats
 from ..metrics import instance_miou_scorer, scene_miou_scorer
 from ._head import Head
 from ._inputs import Inputs
@@ -73,9 +74,10 @@ class Segmenter(Head):
         """Yield each cloud's probabilities, summed over the votes."""
         voter = self._voter(X)
         for index in np.flatnonzero(voter.categories < 0):
+            category = float(voter.clouds[int(index)][0, self.category_column_])
             raise CloudError(
-                f"has the category {voter.clouds[index][0, self.category_column_]:g}, but fit saw "
-                f"labels only for {list(self.parts_ or ())}.",
+                f"has the category {category:g}, but fit saw labels only for "
+                f"{list(self.parts_ or ())}.",
                 int(index),
             )
         block_size, up_axis = self.settings_["block_size"], voter.inputs.up_axis

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,11 @@ from .._mapping import with_progress
 from .._typing import Batch, Floats, Integers
 from ._augmentation import draw_matrix
 from ._bursts import in_bursts
+from ._handover import as_tensor
 from ._inputs import Inputs
 from ._pieces import Piece, in_runs
+
+_SHEETS_ON_GPU = 32
 
 
 class Sheet(NamedTuple):
@@ -54,21 +57,29 @@ class Voter:
     def run(self, sheets: Iterable[Sheet], method: str) -> Iterator[tuple[Sheet, torch.Tensor]]:
         """Give each sheet with the module's output for its rows, dealt out to groups in order."""
         network, device = getattr(self.module, method), next(self.module.parameters()).device
-        n_bytes = 4 * self.settings["n_points"] * self.inputs.width
-        for sheet, arguments in in_bursts(self._arguments, sheets, n_bytes, self.n_threads):
-            tensors = {name: torch.as_tensor(v, device=device) for name, v in arguments.items()}
-            with torch.inference_mode():
-                output = network(**tensors).cpu()
-            yield sheet, output
+        # The GPU describes many sheets in one launch.
+        at_once = _SHEETS_ON_GPU if self.inputs.uses_gpu(self.clouds) else 1
+        n_bytes = 4 * at_once * self.settings["n_points"] * self.inputs.width
+        waiting = iter(sheets)
+        stacks = iter(lambda: list(islice(waiting, at_once)), [])
+        for stack, prepared in in_bursts(self._arguments, stacks, n_bytes, self.n_threads):
+            for sheet, arguments in zip(stack, prepared, strict=True):
+                tensors = {name: as_tensor(v).to(device) for name, v in arguments.items()}
+                with torch.inference_mode():
+                    output = network(**tensors).cpu()
+                yield sheet, output
 
     def by_cloud(self, sheets: Iterable[Sheet], method: str) -> Iterator[Iterator[Any]]:
         """Give what ``run`` does, one cloud's sheets after another's, under a progress bar."""
         clouds = groupby(self.run(sheets, method), lambda output: output[0].source)
         return with_progress(((1, outputs) for _, outputs in clouds), len(self.clouds), self.label)
 
-    def _arguments(self, sheet: Sheet) -> dict[str, Any]:
-        with numbered([sheet.source]):
-            posed = self.inputs.posed(self.clouds[sheet.source], sheet.rows, sheet.matrix)
-            (table,) = self.inputs.tables([posed], [None])
-        groups = in_runs(len(table), self.settings["points_per_step"])
-        return self.inputs.batch(table[groups], self.categories[sheet.source])
+    def _arguments(self, sheets: list[Sheet]) -> list[dict[str, Any]]:
+        posed = [self.inputs.posed(self.clouds[s.source], s.rows, s.matrix) for s in sheets]
+        with numbered([sheet.source for sheet in sheets]):
+            tables = self.inputs.tables(posed, [None] * len(posed))
+        step = self.settings["points_per_step"]
+        return [
+            self.inputs.batch(table[in_runs(len(table), step)], self.categories[sheet.source])
+            for sheet, table in zip(sheets, tables, strict=True)
+        ]

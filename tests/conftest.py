@@ -1,0 +1,42 @@
+import shutil
+import sys
+
+import emulator
+import pytest
+from emulator.kernels import COMPILER
+from joblib import parallel_config
+
+import skpointfeat
+
+WITH_BACKEND = [
+    skpointfeat.CanonicalPoseAligner,
+    skpointfeat.ConeODFTransformer,
+    skpointfeat.ELMDistanceFieldEmbedder,
+    skpointfeat.PointCloudClassifier,
+    skpointfeat.PointPooling,
+]
+
+
+def pytest_generate_tests(metafunc):
+    if mark := metafunc.definition.get_closest_marker("on_backends"):
+        metafunc.parametrize("backend", mark.args, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def backend(request, monkeypatch):
+    """The ``backend`` under test, which is made every estimator's default."""
+    place = getattr(request, "param", "cpu")
+    if place == "cpu":
+        yield "cpu"
+        return
+    for kind in WITH_BACKEND:
+        monkeypatch.setitem(kind.__init__.__kwdefaults__, "backend", "cupy")
+    if place == "gpu":
+        yield "cupy"
+        return
+    if shutil.which(COMPILER[0]) is None:
+        pytest.skip("needs a C++ compiler")
+    monkeypatch.setitem(sys.modules, "cupy", emulator)
+    # Worker processes would import the real CuPy.
+    with parallel_config(backend="threading"):
+        yield "cupy"

@@ -18,7 +18,7 @@ from ._lazy import LazyClouds
 from ._mapping import fitting_sample, take
 from ._poses import batch_in_pose, in_pose
 from ._typing import Batch, BatchLike, Floats
-from ._validation import channels_of, check_batch, unless_lazy
+from ._validation import channels_of, check_batch, mark_if_tiny, unless_lazy
 
 #: Takes clouds, and gives a batch of them with their features for each pose.
 Stream = Callable[[Batch], Iterable[Iterable[Floats]]]
@@ -40,6 +40,8 @@ class FittingBatch:
                 self.sample = check_batch(list(sample.values()), gpu=gpu)
         else:
             self.channels, self.sample = channels_of(X), take(self.clouds, self.indices)
+        if on_gpu(self.sample):  # CuPy's indexing drops the mark.
+            self.sample = mark_if_tiny(self.sample)
         self.n_columns: int = self.sample[0].shape[1]
 
     def numbered(self) -> AbstractContextManager[None]:

@@ -1,24 +1,19 @@
 """Where the tests run: on the CPU, as CUDA source emulated on the CPU, and on a real GPU."""
 
+import gc
+from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 
+import emulator
 import pytest
+import torch
 from sklearn.base import clone
 
 from skpointfeat import PointPooling
 
 HAS_CUPY = find_spec("cupy") is not None
-
-
-def has_gpu():
-    if not HAS_CUPY:
-        return False
-    import cupy
-
-    return cupy.is_available()
-
-
-HAS_GPU = has_gpu()
+HAS_GPU = HAS_CUPY and import_module("cupy").is_available()
 needs_cupy = pytest.mark.skipif(not HAS_CUPY, reason="needs the cuda12 or cuda13 extra")
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs CuPy and an NVIDIA GPU")
 ON_CUPY = ["emulated", pytest.param("gpu", marks=[pytest.mark.gpu, needs_gpu])]
@@ -45,3 +40,35 @@ def as_tested(estimator):
     if backend != "cpu" and not backend_names(estimator):
         pytest.skip("runs only on the CPU")
     return moved_to(backend, estimator)
+
+
+class _EmulatedCudaTensor(torch.Tensor):
+    is_cuda = True
+
+
+def cuda_tensor(array):
+    """A tensor on the GPU under test."""
+    tensor = torch.tensor(array)
+    return tensor.as_subclass(_EmulatedCudaTensor) if cupy() is emulator else tensor.cuda()
+
+
+def cupy():
+    """CuPy, or its stand-in while that is under test."""
+    return import_module("cupy")
+
+
+def to_gpu(X):
+    return [cupy().asarray(c) for c in X] if isinstance(X, list) else cupy().asarray(X)
+
+
+@contextmanager
+def free_gpu_memory(n_bytes):
+    """Leave CuPy only so much more memory."""
+    gc.collect()
+    pool = cupy().get_default_memory_pool()
+    pool.free_all_blocks()
+    pool.set_limit(size=pool.used_bytes() + int(n_bytes))
+    try:
+        yield
+    finally:
+        pool.set_limit(size=0)

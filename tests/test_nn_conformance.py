@@ -153,6 +153,7 @@ def test_a_model_marked_for_a_gpu_predicts_without_one_but_does_not_fit(head):
         fitted(head)
 
 
+@pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_a_model_trained_on_a_gpu_gives_the_same_on_the_cpu(head):
     expected = shares(fitted(head, device="cuda"))

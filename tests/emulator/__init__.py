@@ -25,13 +25,23 @@ __all__ = [
 ]
 
 cuda = SimpleNamespace(
-    runtime=SimpleNamespace(getDeviceCount=lambda: 1),
+    runtime=SimpleNamespace(
+        getDeviceCount=lambda: 1,
+        deviceSynchronize=lambda: None,
+        getDeviceProperties=lambda device: {"name": b"Emulator"},
+    ),
     Device=lambda: SimpleNamespace(id=0, mem_info=(memory.size - memory.used, memory.size)),
 )
 
 
 def get_default_memory_pool():
-    return SimpleNamespace(free_bytes=int, get_limit=int, used_bytes=lambda: memory.used)
+    return SimpleNamespace(
+        free_bytes=lambda: 0,
+        free_all_blocks=lambda: None,
+        used_bytes=lambda: memory.used,
+        get_limit=lambda: memory.limit,
+        set_limit=lambda size: setattr(memory, "limit", size),
+    )
 
 
 def empty(shape, dtype=float):

@@ -18,7 +18,7 @@ class Memory:
     size = 2**33
 
     def __init__(self):
-        self.used = self.peak = self.downloaded = 0
+        self.used = self.limit = self.downloaded = 0
         self._blocks = set()
 
     def claim(self, array):
@@ -26,11 +26,10 @@ class Memory:
             array = array.base
         if array.base is not None or id(array) in self._blocks:
             return
-        if self.used + array.nbytes > self.size:
+        if self.used + array.nbytes > (self.limit or self.size):
             raise MemoryError(f"Out of device memory, allocating {array.nbytes:,} bytes")
         self._blocks.add(id(array))
         self.used += array.nbytes
-        self.peak = max(self.peak, self.used)
         weakref.finalize(array, self._release, id(array), array.nbytes)
 
     def _release(self, block, n_bytes):

@@ -15,8 +15,8 @@ import numpy as np
 from .arrays import ndarray
 
 COMPILER = shlex.split(os.environ.get("CXX", "c++"))
-#: How often each kernel has been launched.
-launches = Counter()
+#: For each kernel, its launches and the leaves that its searches have opened.
+launches, leaves_opened = Counter(), Counter()
 
 
 def kernel_names(code):
@@ -40,6 +40,7 @@ class RawModule:
         run, signature = self._library[f"run_{name}"], self._library[f"signature_of_{name}"]
         run.restype, signature.restype = ctypes.c_bool, ctypes.c_char_p
         codes = signature().decode().split()
+        leaves = ctypes.c_longlong.in_dll(self._library, "leaves_opened")
 
         def kernel(grid, block, args):
             (threads,), (x, y, z) = block, (*grid, 1, 1)[:3]
@@ -47,7 +48,9 @@ class RawModule:
             values = [_passed(value, code) for value, code in zip(args, codes, strict=True)]
             pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
             launches[name] += 1
+            leaves.value = 0
             met = run((ctypes.c_uint * 4)(x, y, z, threads), pointers)
+            leaves_opened[name] += leaves.value
             assert met, f"the threads of {name} did not all reach the same barrier"
 
         return kernel

@@ -18,13 +18,13 @@
 #define __constant__ const
 #define __shared__ static
 
-using std::acos, std::fabs, std::nextafter, std::rint, std::sin, std::sqrt;
+using std::acos, std::cbrt, std::fabs, std::nextafter, std::rint, std::sin, std::sqrt;
 
 // Only what CUDA has: a call that mixes precisions does not compile.
 #define IN_BOTH_PRECISIONS(Real)                                           \
     inline Real real_fma(Real a, Real b, Real c) { return std::fma(a, b, c); } \
-    inline Real real_fmin(Real a, Real b) { return b < a || a != a ? b : a; }  \
-    inline Real real_fmax(Real a, Real b) { return b > a || a != a ? b : a; }
+    inline Real real_fmin(Real a, Real b) { return b < a ? b : a; }           \
+    inline Real real_fmax(Real a, Real b) { return b > a ? b : a; }
 IN_BOTH_PRECISIONS(float)
 IN_BOTH_PRECISIONS(double)
 #define fma real_fma
@@ -40,7 +40,9 @@ To same_bits(From from) {
 inline double __longlong_as_double(long long bits) { return same_bits<double>(bits); }
 inline long long __double_as_longlong(double value) { return same_bits<long long>(value); }
 inline int __float_as_int(float value) { return same_bits<int>(value); }
-inline int __clz(int bits) { return __builtin_clz(bits); }
+// A walk calls this once for each leaf that it opens, which measures its work without a clock.
+extern "C" { long long leaves_opened; }
+inline int __clz(int bits) { return ++leaves_opened, __builtin_clz(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline double rsqrt(double value) { return 1 / sqrt(value); }
 template <class T>
@@ -57,16 +59,19 @@ struct Thread {
     jmp_buf state;
     // The line of the barrier at which it waits.
     int waits_at;
-    alignas(16) char stack[32768];
+    // An odd size keeps the stacks from sharing cache sets.
+    alignas(16) char stack[32768 + 1000];
 };
 static Thread threads[MOST_THREADS];
 static jmp_buf scheduler;
 static void (*kernel)(void**);
 static void** arguments;
+static unsigned last_thread, step;
 
 [[gnu::noinline]] inline void give_way(int line) {
     threads[threadIdx.x].waits_at = line;
-    if (!_setjmp(threads[threadIdx.x].state)) _longjmp(scheduler, 1);
+    if (_setjmp(threads[threadIdx.x].state)) return;
+    _longjmp(threadIdx.x == last_thread ? scheduler : threads[threadIdx.x += step].state, 1);
 }
 
 inline void serve() {
@@ -76,21 +81,22 @@ inline void serve() {
 [[gnu::noinline]] inline void start_thread() {
     ucontext_t context;
     getcontext(&context);
-    context.uc_stack.ss_sp = threads[threadIdx.x].stack;
+    context.uc_stack.ss_sp = threads[last_thread = threadIdx.x].stack;
     context.uc_stack.ss_size = sizeof(Thread::stack);
     makecontext(&context, serve, 0);
     if (!_setjmp(scheduler)) setcontext(&context);
 }
 
-[[gnu::noinline]] inline void resume_thread() {
+[[gnu::noinline]] inline void run_to_next_barrier() {
+    threadIdx.x = blockDim.x - 1 - last_thread;
     if (!_setjmp(scheduler)) _longjmp(threads[threadIdx.x].state, 1);
 }
 
 // Tells whether all the threads met at every barrier.
 inline bool run_block(bool backwards) {
+    last_thread = backwards ? 0 : blockDim.x - 1, step = backwards ? -1 : 1;
     do {
-        for (unsigned i = 0; i < blockDim.x; ++i)
-            threadIdx.x = backwards ? blockDim.x - 1 - i : i, resume_thread();
+        run_to_next_barrier();
         for (unsigned i = 0; i < blockDim.x; ++i)
             if (threads[i].waits_at != threads[0].waits_at) return false;
     } while (threads[0].waits_at != RETURNED);

@@ -15,23 +15,22 @@ __device__ inline Bits ordered(double value) {
     return bits < 0 ? ~Bits(bits) : Bits(bits) | 1ULL << 63;
 }
 
-__device__ inline double from_ordered(Bits key) {
-    return __longlong_as_double(Long(key >> 63 ? key ^ 1ULL << 63 : ~key));
-}
-
-// Combines the threads whose numbers are equal modulo `lanes`, always in the same order.
+// Combines the threads whose numbers are equal modulo `lanes` (1 or 32), always in the same order.
 template <class Combine>
 __device__ double block_reduce(double value, int lanes, Combine combine) {
-    __shared__ double held[BLOCK];
+    constexpr int WARP = 32;
+    // With two arrays, the next call overwrites nothing that a slower thread still reads.
+    __shared__ double values[BLOCK], partial[WARP];
     const int own = threadIdx.x;
-    held[own] = value;
+    values[own] = value;
     __syncthreads();
-    for (int half = BLOCK / 2; half >= lanes; half /= 2) {
-        if (own < half) held[own] = combine(held[own], held[own + half]);
-        __syncthreads();
+    if (own < WARP) {
+        for (int other = own + WARP; other < BLOCK; other += WARP) value = combine(value, values[other]);
+        partial[own] = value;
     }
-    value = held[own % lanes];
     __syncthreads();
+    value = partial[own % lanes];
+    for (int other = own % lanes + lanes; other < WARP; other += lanes) value = combine(value, partial[other]);
     return value;
 }
 
@@ -50,7 +49,7 @@ template <class ValueAt>
 __device__ double block_median(Long count, ValueAt value_at) {
     static_assert(BLOCK == 256, "each thread clears the tally of one byte");
     __shared__ unsigned tally[256];
-    __shared__ unsigned chosen, passed;
+    __shared__ unsigned chosen, passed, left;
     Long rank = count / 2;
     Bits key = 0, known = 0;
     for (int shift = 56; shift >= 0; shift -= 8) {
@@ -64,10 +63,14 @@ __device__ double block_median(Long count, ValueAt value_at) {
         if (threadIdx.x == 0) {
             unsigned byte = 0, below = 0;
             while (below + tally[byte] <= rank) below += tally[byte++];
-            chosen = byte, passed = below;
+            chosen = byte, passed = below, left = tally[byte];
         }
         __syncthreads();
         key |= Bits(chosen) << shift, known |= 255ULL << shift, rank -= passed;
+        if (left == 1) break;
     }
-    return from_ordered(key);
+    double median = -infinity();
+    for (Long i = threadIdx.x; i < count; i += BLOCK)
+        if (const double value = value_at(i); (ordered(value) & known) == key) median = value;
+    return block_max(median);
 }

@@ -32,7 +32,7 @@ struct AroundPoint {
     template <class Visit>
     __device__ void each_between(double skip, double limit, Visit visit) const {
         const double bound = nextafter(limit, infinity());
-        walk(tree, *this, bound, [&](Point offset, double squared, unsigned copies) {
+        walk(tree, *this, bound, [&](Point offset, double squared, unsigned copies, unsigned) {
             if (squared > skip) visit(offset, copies);
         });
     }
@@ -79,7 +79,7 @@ KERNEL rank_distances(
     const bool is_short = most <= SHARED_RANK;
     Heap heap = {is_short ? short_heaps + threadIdx.x : long_heaps + i, is_short ? GROUP : count};
     double bound = infinity();
-    walk(around.tree, around, bound, [&](Point, double squared, unsigned copies) {
+    walk(around.tree, around, bound, [&](Point, double squared, unsigned copies, unsigned) {
         for (; copies > 0 && squared > 0 && squared < bound; --copies) {
             if (heap.size < most) heap.push(squared);
             else heap.replace_greatest(squared);

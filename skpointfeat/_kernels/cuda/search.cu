@@ -13,8 +13,8 @@ __device__ inline auto squared_gap(const Space& space, unsigned node) {
     return gap.squared();
 }
 
-// Calls visit(offset, squared length, copies) for the points nearer than the squared `bound`,
-// which `visit` may lower. Nearer boxes go first, and a node of copies is one visit.
+// Calls visit(offset, squared length, copies, position) for the points nearer than the squared
+// `bound`, which `visit` may lower. Nearer boxes go first, and a node of copies is one visit.
 template <class Space, class Real, class Visit>
 __device__ inline void walk(const Tree& tree, const Space& space, const Real& bound, Visit visit) {
     const unsigned first_leaf = 1u << tree.depth;
@@ -34,7 +34,7 @@ __device__ inline void walk(const Tree& tree, const Space& space, const Real& bo
             const unsigned copies = node < first_leaf ? count : 1;
             for (unsigned at = begin; at < begin + count; at += copies) {
                 const auto offset = space.offset(4 * first_leaf + at);
-                if (offset.squared() < bound) visit(offset, offset.squared(), copies);
+                if (offset.squared() < bound) visit(offset, offset.squared(), copies, at);
             }
         }
         do {

@@ -13,15 +13,21 @@ BLOCK, GROUP = 256, 128
 LEAF = 8
 #: The samples that one thread measures.
 SAMPLE_RUN = 16
+#: The 2-byte entries in a cell's list, and the largest cloud whose lists mostly fit.
+CELL_ENTRIES, MOST_LISTED_POINTS = 64, 2**15
 #: The part of a table that one block projects or pools.
 TILE_COLUMNS, TILE_ROWS = 32, 128
 #: Up to this neighbour rank, a group's searches fit in shared memory.
 SHARED_RANK = 32
 
 # Each may use those before it.
-_FILES = "block batch local tree search embedding neighbours pivots cones shapes pooling"
+_FILES = (
+    "block batch local tree search places cells field projection neighbours pivots cones shapes "
+    "pooling"
+)
 _CONSTANTS = [
     (globals(), "BLOCK GROUP SAMPLE_RUN TILE_COLUMNS TILE_ROWS SHARED_RANK"),
+    (globals(), "CELL_ENTRIES MOST_LISTED_POINTS"),
     (vars(local), "TIE TIE_ROUNDINGS WIDEST_TIE"),
     (vars(pivots), "NO_PIVOT PIVOT_XY ALL_AXES Z_AXIS NO_AXIS VANISHED"),
     (vars(cones), "COSINE ACROSS EDGE EDGE_SAFETY WIDEST_EDGE"),

@@ -3,6 +3,7 @@ import sys
 
 import emulator
 import pytest
+import torch
 from emulator.kernels import COMPILER
 from joblib import parallel_config
 
@@ -15,6 +16,9 @@ WITH_BACKEND = [
     skpointfeat.PointCloudClassifier,
     skpointfeat.PointPooling,
 ]
+
+# The other cores have tests of their own.
+torch.set_num_threads(1)
 
 
 def pytest_generate_tests(metafunc):

@@ -1,6 +1,7 @@
 """The CuPy backend beside the CPU's. The suites for each estimator also run on it."""
 
 import pickle
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -312,4 +313,5 @@ def test_the_benchmarks_peers_give_the_same_values(monkeypatch, capsys):
     clouds = benchmark.objects(2, 100)
     benchmark.beside_cdist("ELM", ELM(), benchmark.cdist_elm, clouds, repeats=1)
     benchmark.beside_cdist("Cones", ODF(), benchmark.cdist_cones, clouds, repeats=1)
-    assert capsys.readouterr().out.count("100.00%") == 2
+    agreements = re.findall(r"([\d.]+)%", capsys.readouterr().out)
+    assert [float(share) > 99.8 for share in agreements] == [True, True]

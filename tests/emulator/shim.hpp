@@ -51,7 +51,9 @@ inline int atomicMin(int* at, int value) { return std::exchange(*at, value < *at
 
 static struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
 
+// Unnamed inside, or two libraries in one process would share its state.
 namespace shim {
+namespace {
 
 constexpr int MOST_THREADS = 1024, RETURNED = 0;
 
@@ -136,6 +138,7 @@ std::string type_code() {
 template <class... Parameters>
 std::string signature(void (*)(Parameters...)) { return (type_code<Parameters>() + ...); }
 
+}  // namespace
 }  // namespace shim
 
 #define __syncthreads() shim::give_way(__LINE__)

@@ -7,7 +7,7 @@ from typing import Self, cast
 import numpy as np
 
 from ._ball import ball_points
-from ._base import BatchStep, CloudStep, PointTransformer
+from ._base import BatchStep, PointTransformer
 from ._gpu_mapping import map_on_gpu, upload_checked
 from ._kernels.axes import Shapes
 from ._kernels.cuda.arrays import beside
@@ -16,16 +16,12 @@ from ._kernels.cuda.local import LocalClouds
 from ._kernels.cuda.shapes import GpuShapes
 from ._kernels.local import Centred, centre
 from ._kernels.pose import distance_field_axes, mirrored, pca_axes, svd_axes
-from ._kernels.shape import OneShape
-from ._mapping import take
-from ._normals import (
-    check_normals,
-    refuse_any_undeclared_normals,
-    refuse_undeclared_normals,
-    turn_normals,
-)
+from ._kernels.shapes import CpuShapes
+from ._mapping import map_chunks, take
+from ._normals import check_normals, refuse_any_undeclared_normals, turn_normals
 from ._parameters import check_flag, check_option
 from ._typing import Batch, BatchLike, Floats
+from ._validation import as_floats, check_all_values
 
 #: The quarter turn that takes each axis to +z.
 UPRIGHT = {
@@ -126,17 +122,18 @@ class CanonicalPoseAligner(PointTransformer):
         return cast(Floats, self._over_batch("_poses", X))
 
     def _poses(self, clouds: Batch) -> Floats:
-        def on_cpu(_: int, cloud: Floats, n_threads: int) -> Floats:
-            centred = centre(cloud)
-            return _matrices(self._pose_on_cpu(centred, n_threads)[1], centred.centroid[None])
+        def on_cpu(chunk: range, n_threads: int) -> Floats:
+            centred, _, matrices = self._solve_on_cpu(take(clouds, chunk), n_threads)
+            return _homogeneous(matrices, np.array([own.centroid for own in centred]))
 
         def on_gpu(chunk: range) -> Floats:
-            local = LocalClouds(Clouds(upload_checked(take(clouds, chunk))))
-            return _matrices(self._poses_on_gpu(local)[1], local.origins + local.means)
+            local, _, matrices = self._solve_on_gpu(upload_checked(take(clouds, chunk)))
+            return _homogeneous(matrices, local.origins + local.means)
 
         if self.backend == "cpu":
-            return np.concatenate(self._map_clouds(on_cpu, clouds))
-        parts = map_on_gpu(on_gpu, clouds, self._progress_label)
+            parts = map_chunks(on_cpu, clouds, self.n_jobs, self._progress_label)
+        else:
+            parts = map_on_gpu(on_gpu, clouds, self._progress_label)
         return cast(Floats, beside(clouds[0], np.concatenate(parts)))
 
     def _check_parameters(self) -> None:
@@ -166,37 +163,37 @@ class CanonicalPoseAligner(PointTransformer):
             rotations = np.where(radii[:, None, None], axes @ upright, upright)
         return rotations, rotations / sizes if self.scale else rotations
 
-    def _pose_on_cpu(self, centred: Centred, n_threads: int) -> tuple[Floats, Floats]:
-        def shape_after(matrices: Floats, tolerances: Floats) -> Shapes:
-            return OneShape(centred.points @ matrices[0].T, tolerances, n_threads)
+    def _solve_on_cpu(self, clouds: Batch, n_threads: int) -> tuple[list[Centred], Floats, Floats]:
+        check_all_values(clouds)
+        centred = [centre(as_floats(cloud)) for cloud in clouds]
+        points, _, radii, tolerances = zip(*centred, strict=True)
+        shapes_after = partial(CpuShapes, points, n_threads)
+        return centred, *self._solve(np.array(radii), np.array(tolerances), shapes_after)
 
-        return self._solve(np.array([centred.radius]), np.array([centred.tolerance]), shape_after)
+    def _solve_on_gpu(self, clouds: Batch) -> tuple[LocalClouds, Floats, Floats]:
+        local = LocalClouds(Clouds(clouds))
+        return local, *self._solve(local.radii, local.tolerances, partial(GpuShapes, local))
 
-    def _poses_on_gpu(self, local: LocalClouds) -> tuple[Floats, Floats]:
-        return self._solve(local.radii, local.tolerances, partial(GpuShapes, local))
+    def _check_normals_of(self, clouds: Batch) -> None:
+        if self.method is not None or self.up_axis in ("x", "y"):
+            refuse_any_undeclared_normals(clouds, self.normals)
 
-    @property
-    def _turns(self) -> bool:
-        return self.method is not None or self.up_axis in ("x", "y")
+    def _fill_on_cpu(self, clouds: Batch, out: Batch) -> None:
+        def align(chunk: range, n_threads: int) -> None:
+            given = take(clouds, chunk)
+            centred, rotations, matrices = self._solve_on_cpu(given, n_threads)
+            self._check_normals_of(given)
+            for place, aligned in enumerate(take(out, chunk)):
+                aligned[:, :3] = centred[place].points @ matrices[place].T
+                aligned[:, 3:] = given[place][:, 3:]
+                turn_normals(aligned, rotations[place], self.normals)
 
-    def _cloud_step(self) -> CloudStep:
-        def align(cloud: Floats, out: Floats, n_threads: int) -> None:
-            if self._turns:
-                refuse_undeclared_normals(cloud, self.normals)
-            centred = centre(cloud)
-            rotations, matrices = self._pose_on_cpu(centred, n_threads)
-            out[:, :3] = centred.points @ matrices[0].T
-            out[:, 3:] = cloud[:, 3:]
-            turn_normals(out, rotations[0], self.normals)
-
-        return align
+        map_chunks(align, clouds, self.n_jobs, self._progress_label)
 
     def _gpu_step(self) -> BatchStep:
         def align(clouds: Batch, out: Batch) -> None:
-            if self._turns:
-                refuse_any_undeclared_normals(clouds, self.normals)
-            local = LocalClouds(Clouds(clouds))
-            rotations, matrices = self._poses_on_gpu(local)
+            local, rotations, matrices = self._solve_on_gpu(clouds)
+            self._check_normals_of(clouds)
             local.clouds.copy_to(aligned := Clouds(out))
             aligned.set_points(local.centred(matrices))
             if self.normals:
@@ -205,7 +202,7 @@ class CanonicalPoseAligner(PointTransformer):
         return align
 
 
-def _matrices(linear: Floats, centroids: Floats) -> Floats:
+def _homogeneous(linear: Floats, centroids: Floats) -> Floats:
     """Give the 4 x 4 matrices that apply ``linear`` about the centroids."""
     poses = np.tile(np.eye(4), (len(linear), 1, 1))
     poses[:, :3, :3], poses[:, :3, 3:] = linear, -linear @ centroids[:, :, None]

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 import psutil
 
-from ._errors import OutputTooLargeError
+from ._errors import OutputTooLargeError, in_units
 from ._kernels.cuda.arrays import is_array, library_of, on_gpu
 from ._kernels.cuda.runtime import free_bytes
 from ._typing import Batch
@@ -26,7 +26,7 @@ def check_fits_in_memory(n_bytes: int, cure: str, gpu: bool = False) -> None:
         return
     if n_bytes > (free := free_bytes() if gpu else psutil.virtual_memory().available):
         raise OutputTooLargeError(
-            f"The output would take {n_bytes / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB of "
+            f"The output would take {in_units(n_bytes)}, but {in_units(free)} of "
             f"{'GPU ' * gpu}memory is free. {cure}"
         )
 

@@ -5,7 +5,9 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from ._base import CloudEstimator
+
+def _is_ours(step: Any) -> bool:
+    return hasattr(step, "_takes_gpu_clouds")
 
 
 def _backends_in(features: Any) -> dict[str, Any]:
@@ -15,14 +17,20 @@ def _backends_in(features: Any) -> dict[str, Any]:
     return {
         f"{prefix}backend": step.backend
         for prefix, step in steps.items()
-        if isinstance(step, CloudEstimator) and f"{prefix}backend" in inside
+        if _is_ours(step) and f"{prefix}backend" in inside
     }
+
+
+def has_gpu_step(features: Any) -> bool:
+    """Tell whether any step of ``features`` runs on the GPU."""
+    return "cupy" in _backends_in(features).values()
 
 
 def with_backends(features: Any, template: Any, backend: str = "cpu") -> Any:
     """Give ``features`` with the backends that ``template`` has now, or all on a GPU ``backend``.
 
-    A fitted clone would otherwise be tied to the device that it was fitted on.
+    Fitted clones are stored for the CPU, as a ``template`` of None gives them, so that no
+    model is tied to a device.
     """
     own, given = _backends_in(features), _backends_in(template)
     wanted = {name: given.get(name, backend) if backend == "cpu" else backend for name in own}
@@ -33,6 +41,6 @@ def stays_on_gpu(features: Any) -> bool:
     """Tell whether every step of ``features`` takes clouds on the GPU."""
     if type(features) is Pipeline:
         return all(stays_on_gpu(step) for _, step in features.steps)
-    if isinstance(features, CloudEstimator):
-        return features.backend == "cupy"
+    if _is_ours(features):
+        return bool(features._takes_gpu_clouds)
     return features is None or features == "passthrough"

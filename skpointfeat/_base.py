@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ._allocation import empty_batch
+from ._backends import has_gpu_step
 from ._errors import numbered
 from ._gpu_mapping import download, map_on_gpu, upload_checked
 from ._kernels.cuda.arrays import on_gpu
@@ -77,6 +78,14 @@ class CloudEstimator(StoredEstimator):
     def _takes_gpu_clouds(self) -> bool:
         return self.backend == "cupy"
 
+    def _uses_gpu(self, clouds: Batch) -> bool:
+        """Tell whether work on these clouds touches the GPU, here or in a step inside.
+
+        It must then stay in the calling thread, which holds CuPy's device and stream.
+        """
+        inside = (getattr(self, name, None) for name in ("features", "odf"))
+        return on_gpu(clouds[0]) or self.backend == "cupy" or any(map(has_gpu_step, inside))
+
     def _check_fitted(self) -> None:
         check_is_fitted(self)
         self._check_parameters()
@@ -119,9 +128,8 @@ class CloudEstimator(StoredEstimator):
                     results.append(work(index, as_floats(clouds[index]), n_threads))
             return results
 
-        # CuPy's current device and stream belong to the calling thread.
-        n_jobs = 1 if on_gpu(clouds[0]) else self.n_jobs
-        done = map_chunks(on_chunk, clouds, n_jobs, None if quiet else self._progress_label)
+        label = None if quiet else self._progress_label
+        done = map_chunks(on_chunk, clouds, self.n_jobs, label, in_turn=self._uses_gpu(clouds))
         return [result for chunk in done for result in chunk]
 
 
@@ -200,14 +208,8 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
         return self
 
     def _transform(self, clouds: Batch) -> Batch:
-        out = self._allocate(clouds)
-        if self.backend == "cupy":
-            self._fill_on_gpu(clouds, out)
-            return out
-        step = self._cloud_step()
-        self._map_clouds(
-            lambda i, cloud, n_threads: step(cloud, np.asarray(out[i]), n_threads), clouds
-        )
+        fill = self._fill_on_cpu if self.backend == "cpu" else self._fill_on_gpu
+        fill(clouds, out := self._allocate(clouds))
         return out
 
     def _fit_width(self, n_columns: int) -> Self:
@@ -216,6 +218,12 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
 
     def _allocate(self, clouds: Batch) -> Batch:
         return empty_batch(clouds, self.n_features_in_ + self._n_new_columns(), self._n_rows)
+
+    def _fill_on_cpu(self, clouds: Batch, out: Batch) -> None:
+        step = self._cloud_step()
+        self._map_clouds(
+            lambda i, cloud, n_threads: step(cloud, np.asarray(out[i]), n_threads), clouds
+        )
 
     def _fill_on_gpu(self, clouds: Batch, out: Batch) -> None:
         step, stays = self._gpu_step(), on_gpu(clouds[0])

@@ -1,6 +1,7 @@
 """The one-line baseline."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -78,7 +79,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     ----------
     pipeline_ : Pipeline
         The fitted steps: "sample", "clean", "align", "pool", "scale" and "classify". Labels
-        other than text, integers and booleans reach it as indices into ``classes_``.
+        other than text, integers and booleans reach it as indices into ``classes_``. Called
+        directly, it runs on the CPU.
     classes_ : ndarray of shape (n_classes,)
         The labels, which may be of any hashable type.
     n_features_in_ : int
@@ -92,6 +94,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     >>> PointCloudClassifier().fit(clouds[:40], labels[:40]).score(clouds[40:], labels[40:])
     1.0
     """
+
+    _takes_gpu_clouds = False
 
     def __init__(
         self,
@@ -161,8 +165,6 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         """Give the head's scores: one for each class, or one in all for two classes."""
         return self._ask_head("decision_function", X)
 
-    _takes_gpu_clouds = False
-
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_option("rotation", self.rotation, _POSES)
@@ -205,16 +207,16 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
             "scale": PoseScaler(weights=tuple(weights.values())),
             "classify": head,
         }
-        pipeline = clone(Pipeline(list(steps.items())))
+        pipeline = with_backends(clone(Pipeline(list(steps.items()))), None)
         # Whatever the global setting was in fit, the steps must still agree in predict.
         pipeline["pool"].set_output(transform="default")
         pipeline["scale"].set_output(transform="default")
         return pipeline
 
     def _pooled(self, pipeline: Pipeline, clouds: Batch) -> Floats:
-        steps = pipeline[_CLOUD_STEPS]
+        steps = Pipeline([(name, copy(step)) for name, step in pipeline[_CLOUD_STEPS].steps])
         for _, step in steps.steps:
-            step.set_params(n_jobs=self.n_jobs)
+            step.n_jobs = self.n_jobs
         steps["align"].backend = steps["pool"].backend = self.backend
         steps["pool"].features = with_backends(steps["pool"].features, self.features)
         # Each step before pooling copies its input, so even a batch in memory goes in portions.

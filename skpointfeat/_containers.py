@@ -29,6 +29,13 @@ def from_tensor(item: Any) -> Any:
     return cupy().from_dlpack(plain) if item.is_cuda else plain.numpy()
 
 
+def in_main_memory(labels: Any) -> Any:
+    """Give labels that are on a GPU as a NumPy array, and any others as they are."""
+    if not is_held_by_gpu(labels):
+        return labels
+    return labels.get() if on_gpu(labels) else labels.cpu().numpy()
+
+
 def _axis_of(column: Any) -> str:
     return str(column).strip().lower()
 

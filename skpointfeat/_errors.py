@@ -26,6 +26,11 @@ class OutputTooLargeError(MemoryError, ValueError):
     """The result asked for would not fit in memory."""
 
 
+def in_units(n_bytes: int) -> str:
+    """Write an amount of memory for a message."""
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"
+
+
 @contextmanager
 def numbered(indices: Sequence[int], batch: object = None) -> Iterator[None]:
     """Name clouds by their place in the whole ``batch``, while working on ``indices`` of it."""

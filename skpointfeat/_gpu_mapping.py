@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._errors import OutputTooLargeError, numbered
+from ._errors import OutputTooLargeError, in_units, numbered
 from ._kernels.cuda.arrays import is_array, on_gpu, to_gpu
 from ._kernels.cuda.runtime import free_bytes
 from ._kernels.cuda.tree import BYTES_PER_POINT
 from ._mapping import chunks_of, sizes_of, with_progress
 from ._typing import Batch
-from ._validation import as_float_batch, check_all_values, float_type, mark_if_tiny
+from ._validation import as_floats, check_all_values, float_type, mark_if_tiny
 
 Result = TypeVar("Result")
 
@@ -22,10 +22,10 @@ _CHUNK_BYTES = 2**31
 _BYTES_PER_CLOUD = 10_000
 
 
-def upload(clouds: Batch) -> Batch:
+def upload(clouds: Any) -> Batch:
     """Give a batch as floats on the GPU. One that is so already is not copied."""
     if on_gpu(clouds[0]):
-        return as_float_batch(clouds)
+        return as_floats(clouds) if is_array(clouds) else list(map(as_floats, clouds))
     if is_array(clouds):
         return mark_if_tiny(to_gpu(clouds, float_type(clouds[0])))
     moved = []
@@ -52,8 +52,8 @@ def check_room_to_work(n_points: int) -> None:
     """Refuse a cloud too large to index."""
     if (needed := n_points * BYTES_PER_POINT) > (free := free_bytes()):
         raise OutputTooLargeError(
-            f"The cloud of {n_points:,} points needs {needed / 1e9:,.1f} GB of GPU memory to work "
-            f"in, but {free / 1e9:,.1f} GB is free. Cut it with spatial_blocks, thin it with "
+            f"The cloud of {n_points:,} points needs {in_units(needed)} of GPU memory to work "
+            f"in, but {in_units(free)} is free. Cut it with spatial_blocks, thin it with "
             "PointSampler, or pass backend='cpu'."
         )
 

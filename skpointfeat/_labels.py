@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
+from ._containers import in_main_memory
 from ._typing import Integers
 
 
@@ -25,7 +26,7 @@ def as_labels(y: Any, n_samples: int) -> Any:
     ):
         y = np.fromiter(y, object, len(y))
     try:
-        labels = column_or_1d(np.asarray(y), warn=True)
+        labels = column_or_1d(np.asarray(in_main_memory(y)), warn=True)
     except ValueError as error:
         raise ValueError(f"y must hold one label for each sample: {error}") from error
     if len(labels) != n_samples:

@@ -87,17 +87,19 @@ def map_chunks(
     n_jobs: int | None,
     label: str | None,
     whole_clouds: bool = False,
+    in_turn: bool = False,
 ) -> list[Result]:
     """Give ``work(chunk, n_threads)`` for each run of a few clouds, in order.
 
     Threads take a chunk each, except that a cloud large enough to hold up the rest is
-    given all of them, unless ``work`` can only handle ``whole_clouds``.
+    given all of them, unless ``work`` can only handle ``whole_clouds``. With ``in_turn``,
+    every chunk is given them all, and starts in the calling thread.
     """
     n_threads = thread_count(n_jobs)
     sizes = sizes_of(clouds)
     share = int(sizes.sum()) // (4 * n_threads)
     chunks = chunks_of(sizes, _CHUNK_POINTS if n_threads == 1 else min(_CHUNK_POINTS, share))
-    most = np.inf if whole_clouds else max(share, _CHUNK_POINTS // 2)
+    most = 0 if in_turn else np.inf if whole_clouds else max(share, _CHUNK_POINTS // 2)
     large = [chunk for chunk in chunks if sizes[chunk.start] > most]
     small = [chunk for chunk in chunks if sizes[chunk.start] <= most]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ._containers import in_main_memory
 from ._errors import CloudError
 from ._labels import mixes_text, names_no_class, sorted_if_possible
 from ._lazy import LazyClouds
@@ -28,6 +29,7 @@ def marks_of(ignore_label: Any) -> set[Any]:
 
 
 def _as_array(labels: Any) -> Any:
+    labels = in_main_memory(labels)
     mixed = isinstance(labels, list | tuple) and mixes_text(labels)
     return labels if np.ma.is_masked(labels) else np.asarray(labels, object if mixed else None)
 

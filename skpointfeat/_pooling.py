@@ -179,7 +179,7 @@ class PointPooling(CloudTransformer):
             rows = [_as_rows(*measure(posed, regions), statistics) for posed in stream(given)]
             out[chunk.start : chunk.stop] = beside(out, _across_poses(np.stack(rows), across))
 
-        if gpu:
+        if self._uses_gpu(clouds):
             # A pose's features are made from the step's before, while the last pose's are held.
             n_poses = 1 if self.poses_ is None else len(self.poses_)
             per_point = self.n_features_in_ + 3 * self.n_point_features_

@@ -11,7 +11,7 @@ import numpy as np
 
 from ._allocation import check_fits_in_memory
 from ._descriptor import Chain, descriptors_in
-from ._errors import OutputTooLargeError
+from ._errors import OutputTooLargeError, in_units
 from ._gpu_mapping import check_room_to_work
 from ._kernels.cuda.arrays import on_gpu
 from ._mapping import thread_count
@@ -109,7 +109,7 @@ def transform_scan(
     # A memory map that meets a full disk kills the process.
     if n_bytes >= (free := shutil.disk_usage(target.absolute().parent).free):
         raise OutputTooLargeError(
-            f"{target} would take {n_bytes / 1e9:,.1f} GB, but its disk has {free / 1e9:,.1f} GB."
+            f"{target} would take {in_units(n_bytes)}, but its disk has {in_units(free)}."
         )
     check_values(cloud)
     unfinished = target.with_name(f".{uuid4().hex}.part")

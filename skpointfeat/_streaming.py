@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from ._backends import with_backends
 from ._cluster import kept_local
 from ._elm import ELMDistanceFieldEmbedder
 from ._errors import CloudError, numbered
@@ -34,6 +35,7 @@ class FittingBatch:
         self.clouds = unless_lazy(partial(check_batch, gpu=gpu), X)
         sample = fitting_sample(self.clouds)
         self.indices = list(sample)
+        self.sample: Any
         if isinstance(X, LazyClouds):
             self.channels = channels_of(list(sample.values()))
             with self.numbered():
@@ -60,7 +62,8 @@ def fit_features(features: Any, batch: FittingBatch, y: Any) -> tuple[Any, int]:
     with batch.numbered(), kept_local():
         fitted = clone(features).fit(batch.sample, labels)
         with numbered(smallest):
-            return fitted, describe(fitted, take(batch.sample, smallest), None)[0].shape[1]
+            width = describe(fitted, take(batch.sample, smallest), None)[0].shape[1]
+    return with_backends(fitted, None), width
 
 
 def describe(features: Any, clouds: Batch, n_columns: int | None, keep_rows: bool = False) -> Batch:

@@ -64,16 +64,12 @@ def as_floats(cloud: Floats) -> Floats:
     return np.asarray(cloud, float_type(cloud))
 
 
-def as_float_batch(clouds: Any) -> Batch:
-    """Do the same for a whole batch."""
-    return as_floats(clouds) if is_array(clouds) else [as_floats(cloud) for cloud in clouds]
-
-
 def _refuse_gpu(item: Any, index: int) -> None:
     if is_held_by_gpu(item):
         raise CloudError(
-            "is on a GPU, but this step takes clouds in main memory. Pass backend='cupy' if it has "
-            "that, or else move the clouds with cupy.asnumpy or tensor.cpu().",
+            "is on a GPU, but reached a step that runs on the CPU. Only the neural heads take such "
+            "clouds, and the aligner, the embedder, the cones and PointPooling with "
+            "backend='cupy'. For any other step, move them with cupy.asnumpy or tensor.cpu().",
             index,
         )
 
@@ -228,10 +224,12 @@ def check_values(cloud: Floats, index: int = 0) -> None:
 def check_all_values(clouds: Batch) -> None:
     """Check the values of every cloud. On the GPU, one launch finds those at fault."""
     suspects: Any = range(len(clouds))
-    if on_gpu(clouds[0]):
-        suspects = Clouds(as_float_batch(clouds)).holding_values_beyond(_LARGEST_VALUE).tolist()
+    if on_gpu(clouds[0]) and all(
+        c.dtype in ROW_TYPES for c in (clouds[:1] if on_gpu(clouds) else clouds)
+    ):
+        suspects = Clouds(clouds).holding_values_beyond(_LARGEST_VALUE).tolist()
     for index in suspects:
-        check_values(to_host(clouds[index]), index)
+        check_values(clouds[index], index)
 
 
 def check_batch(

@@ -1,6 +1,7 @@
 """Where the tests run: on the CPU, as CUDA source emulated on the CPU, and on a real GPU."""
 
 import gc
+import sys
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,6 +15,10 @@ from skpointfeat import PointPooling
 
 HAS_CUPY = find_spec("cupy") is not None
 HAS_GPU = HAS_CUPY and import_module("cupy").is_available()
+# CuPy loads some modules lazily, which would fail once the emulator stands in its place.
+for name in [name for name in sys.modules if name.startswith("cupy")]:
+    getattr(sys.modules[name], "__file__", None)
+
 needs_cupy = pytest.mark.skipif(not HAS_CUPY, reason="needs the cuda12 or cuda13 extra")
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs CuPy and an NVIDIA GPU")
 ON_CUPY = ["emulated", pytest.param("gpu", marks=[pytest.mark.gpu, needs_gpu])]
@@ -58,6 +63,8 @@ def cupy():
 
 
 def to_gpu(X):
+    # A small array cut from a large idle block would keep all of it in the pool.
+    cupy().get_default_memory_pool().free_all_blocks()
     return [cupy().asarray(c) for c in X] if isinstance(X, list) else cupy().asarray(X)
 
 
@@ -67,7 +74,7 @@ def free_gpu_memory(n_bytes):
     gc.collect()
     pool = cupy().get_default_memory_pool()
     pool.free_all_blocks()
-    pool.set_limit(size=pool.used_bytes() + int(n_bytes))
+    pool.set_limit(size=pool.total_bytes() + int(n_bytes))
     try:
         yield
     finally:

@@ -4,6 +4,7 @@ import pickle
 import re
 import runpy
 import sys
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,7 +22,7 @@ from backends import (
 )
 from clouds import AWKWARD, SURVEY, blob, rotation, scan, sheet, street, transform_one
 from emulator import memory
-from emulator.kernels import launches, leaves_opened
+from emulator.kernels import launchers, launches, leaves_opened
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -39,6 +40,7 @@ from skpointfeat import (
 )
 from skpointfeat import ELMDistanceFieldEmbedder as ELM
 from skpointfeat.datasets import LazyClouds, make_shapes
+from skpointfeat.nn import PointMLPClassifier
 
 pytestmark = on_cupy
 
@@ -289,7 +291,54 @@ def test_a_model_moves_between_backends_and_opens_without_cupy(
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(ImportError, match="cuda12"):
         run_on("cupy", pickle.loads(stored))
-    assert_allclose(run_on("cpu", pickle.loads(stored)), expected, atol=1e-4)
+    assert_allclose(run_on("cpu", opened := pickle.loads(stored)), expected, atol=1e-4)
+    for part in ("features_", "pipeline_"):
+        if hasattr(opened, part):
+            inside = getattr(opened, part)
+            assert {inside.get_params()[name] for name in backend_names(inside)} == {"cpu"}
+
+
+@on_emulator
+@pytest.mark.parametrize(
+    ("estimator", "data"),
+    [
+        (PointPooling(features=ELM(k=4, m=4, backend="cupy"), backend="cpu"), SHAPES),
+        (PointCloudClassifier(features=ELM(k=4, m=4, backend="cupy"), backend="cpu"), SHAPES),
+        (
+            PointCloudSegmenter(
+                features=ELM(k=4, m=4, backend="cupy"), estimator=LogisticRegression()
+            ),
+            [own * 3 for own in STREET],
+        ),
+        (
+            PointMLPClassifier(
+                features=make_pipeline(PointSampler(n_points=9), ELM(k=4, m=4, backend="cupy")),
+                max_epochs=1,
+                batch_size=2,
+            ),
+            SHAPES,
+        ),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_only_the_calling_thread_uses_the_gpu(estimator, data):
+    fitted = make_pipeline(estimator.set_params(n_jobs=4)).fit(*data)
+    launchers.clear()
+    (fitted.predict if hasattr(fitted, "predict") else fitted.transform)(data[0])
+    assert launchers == {threading.current_thread()}
+
+
+@pytest.mark.parametrize("name", ["aligner", "elm"])
+def test_packed_colours_pass_through(name):
+    X = ARRAY.astype(np.float32)
+    X[..., 3] = np.uint32(0x7F4020).view(np.float32)
+    assert_array_equal(run(name, X)[..., 3].view(np.uint32), 0x7F4020)
+
+
+def test_fit_does_not_convert_a_whole_batch():
+    X = to_gpu(np.tile(ARRAY * 100, (200, 1, 1)).astype(np.int16))
+    with free_gpu_memory(X.nbytes):
+        assert ELM().fit(X).n_features_in_ == 4
 
 
 @pytest.mark.parametrize("mixed", [False, True])

@@ -6,17 +6,35 @@ import sys
 import numpy as np
 import pytest
 import torch
-from backends import backend_names, cuda_tensor, moved_to, on_cupy, on_emulator, to_gpu
+from backends import (
+    backend_names,
+    cuda_tensor,
+    free_gpu_memory,
+    moved_to,
+    on_cupy,
+    on_emulator,
+    to_gpu,
+)
 from emulator import memory
 from emulator.kernels import launches
-from heads import CLASSIFIERS, CLOUDS, QUICK, SEGMENTERS, fitted, name_of, shares, with_columns
+from heads import (
+    CLASSIFIERS,
+    CLOUDS,
+    QUICK,
+    SEGMENTERS,
+    fitted,
+    name_of,
+    shares,
+    targets,
+    with_columns,
+)
 from numpy.testing import assert_allclose
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.pipeline import make_pipeline
 from skorch.callbacks import Callback
 
 from skpointfeat import ELMDistanceFieldEmbedder
-from skpointfeat.nn import ODFNetClassifier, ODFNetSegmenter, PointMLPClassifier, _batches
+from skpointfeat.nn import ODFNetClassifier, ODFNetSegmenter, PointMLPClassifier, _batches, _head
 
 pytestmark = on_cupy
 each_head = pytest.mark.parametrize("head", CLASSIFIERS + SEGMENTERS, ids=name_of)
@@ -61,6 +79,7 @@ def test_a_head_fitted_on_the_gpu_opens_without_cupy(head, monkeypatch):
     expected, stored = shares(head, CLOUDS[:3]), pickle.dumps(head)
     monkeypatch.setitem(sys.modules, "cupy", None)
     opened = pickle.loads(stored).set_params(**dict.fromkeys(backend_names(head), "cpu"))
+    assert getattr(opened, "odf_" if hasattr(opened, "odf_") else "features_").backend == "cpu"
     assert_allclose(shares(opened, CLOUDS[:3]), expected, atol=1e-4)
 
 
@@ -109,3 +128,20 @@ def test_prediction_describes_many_clouds_in_a_launch():
     launches.clear()
     head.predict(CLOUDS)
     assert launches["distance_field"] == 1
+
+
+@pytest.mark.parametrize("head", [CLASSIFIERS[0], SEGMENTERS[0]], ids=name_of)
+def test_labels_may_be_on_the_gpu_too(head):
+    head, X = moved_to("cupy", head).set_params(max_epochs=1), to_gpu(CLOUDS)
+    y = np.arange(12) % 2 if is_classifier(head) else list(targets(head))
+    expected = head.fit(X, y).score(X, y)
+    tensors = cuda_tensor(y) if is_classifier(head) else list(map(cuda_tensor, y))
+    assert head.fit(X, to_gpu(y)).score(X, tensors) == expected
+
+
+def test_the_cache_leaves_room_on_the_gpu(monkeypatch):
+    sizes, store = [], _head.Store
+    monkeypatch.setattr(_head, "Store", lambda n_bytes: sizes.append(n_bytes) or store(n_bytes))
+    with free_gpu_memory(2e7):
+        fitted(moved_to("cupy", CLASSIFIERS[0]), max_epochs=1)
+    assert 1e6 < sizes[0] < 1e7

@@ -7,7 +7,7 @@ import numpy as np
 from .._typing import Floats
 from .axes import Shapes, choose_signs, principal_axes
 from .jit import kernel
-from .shape import covariance
+from .shapes import covariance
 
 _SURFACE_WIDTH = 0.15
 

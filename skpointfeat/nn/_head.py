@@ -1,7 +1,7 @@
 """How a head is fitted and stored."""
 
 from copy import copy
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -11,6 +11,7 @@ from skorch.history import History
 
 from .._backends import with_backends
 from .._errors import naming_sources, numbered
+from .._kernels.cuda.runtime import free_bytes
 from .._mapping import fitting_sample, thread_count
 from .._normals import check_normals, refuse_undeclared_normals
 from .._parameters import draw_seeds, is_among, require
@@ -98,7 +99,9 @@ class Head(Settings):
         inputs = self._learn_inputs(clouds, targets, kept)
         if self.batch_size is None and settings["least_steps"]:
             settings["batch_size"] = min(settings["batch_size"], max(len(kept) // 8, 8))
-        store = Store(self.cache_size * 1e6)
+        # The network and the next batch's features need the rest of a GPU.
+        room = free_bytes() // 4 if inputs.uses_gpu(clouds) else np.inf
+        store = Store(min(self.cache_size * 1e6, room))
         batches = partial(
             Batches,
             inputs=inputs,
@@ -110,7 +113,7 @@ class Head(Settings):
             batch_size=settings["batch_size"],
             store=store,
             seed=self.seed_,
-            n_threads=self._n_threads(inputs, clouds),
+            n_threads=self._n_threads(clouds),
         )
         training = batches(pieces=kept, augment=settings["augment"], training=True)
         if withheld:
@@ -149,11 +152,13 @@ class Head(Settings):
         labels = [targets[i][rows] if self._per_point else targets[i] for i, rows in sample]
         with numbered([piece.source for piece in sample]):
             arguments = self._set_up_network(inputs, posed, labels)
-            inputs.learn_scales(posed)
-        sizes = {"n_features": inputs.width, "n_classes": len(self.classes_)}
+            running = self._on_backends(inputs)
+            running.learn_scales(posed)
+        sizes = {"n_features": running.width, "n_classes": len(self.classes_)}
         self.module_params_ = arguments | sizes | self._task_arguments()
-        self.inputs_ = {field.name: getattr(inputs, field.name) for field in fields(inputs)}
-        return inputs
+        stored = replace(running, features=inputs.features, odf=inputs.odf)
+        self.inputs_ = {field.name: getattr(stored, field.name) for field in fields(stored)}
+        return running
 
     def _split(
         self, pieces: list[Piece], targets: Any, groups: Integers
@@ -180,11 +185,7 @@ class Head(Settings):
         self.net_.device = self.device if is_available(self.device) else "cpu"
         with naming_sources(X):
             pieces = self._cut(clouds, self.inputs_["up_axis"])
-        steps = {
-            name: with_backends(self.inputs_[name], getattr(self, name, None))
-            for name in ("features", "odf")
-        }
-        inputs = Inputs(**self.inputs_ | steps)
+        inputs = self._on_backends(Inputs(**self.inputs_))
         return Voter(
             self.net_.module_.to(self.net_.device).eval(),
             inputs,
@@ -194,13 +195,18 @@ class Head(Settings):
             self.settings_,
             self.n_votes or self.settings_["n_votes"],
             self.seed_,
-            self._n_threads(inputs, clouds),
+            self._n_threads(clouds),
             self._progress_label,
         )
 
-    def _n_threads(self, inputs: Inputs, clouds: Batch) -> int:
-        # CuPy's current device and stream belong to the calling thread.
-        return 1 if inputs.uses_gpu(clouds) else thread_count(self.n_jobs)
+    def _on_backends(self, inputs: Inputs) -> Inputs:
+        """Give a copy whose features and cones run where the parameters now say."""
+        features = with_backends(inputs.features, getattr(self, "features", None))
+        odf = with_backends(inputs.odf, getattr(self, "odf", None))
+        return replace(inputs, features=features, odf=odf)
+
+    def _n_threads(self, clouds: Batch) -> int:
+        return 1 if self._uses_gpu(clouds) else thread_count(self.n_jobs)
 
     def _n_declared_columns(self) -> int:
         return 6 if self.normals else 3

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from .._backends import with_backends
 from .._odf import ConeODFTransformer
 from .._parameters import check_flag, is_among, require
 from .._typing import Floats
@@ -69,7 +70,7 @@ class _OnCones(Head):
         odf = ConeODFTransformer() if self.odf is None else clone(self.odf)
         if self.invariant and self.invariant != "inputs":
             odf.set_params(pivot="xyz")
-        self.odf_ = inputs.odf = odf.fit([np.zeros((1, self.n_features_in_))])
+        self.odf_ = inputs.odf = with_backends(odf.fit([np.zeros((1, self.n_features_in_))]), None)
         arguments = self.settings_["module"] | {
             "n_directions": len(odf.directions_),
             "n_cones": odf._n_new_columns() // len(odf.directions_),

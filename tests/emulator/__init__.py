@@ -39,6 +39,7 @@ def get_default_memory_pool():
         free_bytes=lambda: 0,
         free_all_blocks=lambda: None,
         used_bytes=lambda: memory.used,
+        total_bytes=lambda: memory.used,
         get_limit=lambda: memory.limit,
         set_limit=lambda size: setattr(memory, "limit", size),
     )

@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import tempfile
+import threading
 from collections import Counter
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from .arrays import ndarray
 COMPILER = shlex.split(os.environ.get("CXX", "c++"))
 #: For each kernel, its launches and the leaves that its searches have opened.
 launches, leaves_opened = Counter(), Counter()
+#: The threads that have launched kernels.
+launchers = set()
 
 
 def kernel_names(code):
@@ -48,6 +51,7 @@ class RawModule:
             values = [_passed(value, code) for value, code in zip(args, codes, strict=True)]
             pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
             launches[name] += 1
+            launchers.add(threading.current_thread())
             leaves.value = 0
             met = run((ctypes.c_uint * 4)(x, y, z, threads), pointers)
             leaves_opened[name] += leaves.value

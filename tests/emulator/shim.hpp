@@ -21,9 +21,9 @@
 using std::acos, std::cbrt, std::fabs, std::nextafter, std::rint, std::sin, std::sqrt;
 
 // Only what CUDA has: a call that mixes precisions does not compile.
-#define IN_BOTH_PRECISIONS(Real)                                           \
+#define IN_BOTH_PRECISIONS(Real)                                               \
     inline Real real_fma(Real a, Real b, Real c) { return std::fma(a, b, c); } \
-    inline Real real_fmin(Real a, Real b) { return b < a ? b : a; }           \
+    inline Real real_fmin(Real a, Real b) { return b < a ? b : a; }            \
     inline Real real_fmax(Real a, Real b) { return b > a ? b : a; }
 IN_BOTH_PRECISIONS(float)
 IN_BOTH_PRECISIONS(double)
@@ -41,15 +41,21 @@ inline double __longlong_as_double(long long bits) { return same_bits<double>(bi
 inline long long __double_as_longlong(double value) { return same_bits<long long>(value); }
 inline int __float_as_int(float value) { return same_bits<int>(value); }
 // A walk calls this once for each leaf that it opens, which measures its work without a clock.
-extern "C" { long long leaves_opened; }
+extern "C" {
+long long leaves_opened;
+}
 inline int __clz(int bits) { return ++leaves_opened, __builtin_clz(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline double rsqrt(double value) { return 1 / sqrt(value); }
 template <class T>
-T atomicAdd(T* at, T value) { return std::exchange(*at, *at + value); }
+T atomicAdd(T* at, T value) {
+    return std::exchange(*at, *at + value);
+}
 inline int atomicMin(int* at, int value) { return std::exchange(*at, value < *at ? value : *at); }
 
-static struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
+static struct {
+    unsigned x, y, z;
+} threadIdx, blockIdx, blockDim, gridDim;
 
 // Unnamed inside, or two libraries in one process would share its state.
 namespace shim {
@@ -105,7 +111,17 @@ inline bool run_block(bool backwards) {
     return true;
 }
 
+// CuPy compiles with -ftz. This flushes subnormal doubles too, which a GPU does not.
+struct FlushingSubnormals {
+#ifdef __SSE__
+    const unsigned before = __builtin_ia32_stmxcsr();
+    FlushingSubnormals() { __builtin_ia32_ldmxcsr(before | 0x8040); }
+    ~FlushingSubnormals() { __builtin_ia32_ldmxcsr(before); }
+#endif
+};
+
 inline bool run_grid(void (*function)(void**), const unsigned* shape, void** given) {
+    const FlushingSubnormals like_cupy;
     static unsigned n_started = 0, n_blocks_run = 0;
     kernel = function, arguments = given;
     gridDim = {shape[0], shape[1], shape[2]}, blockDim = {shape[3], 1, 1};
@@ -130,24 +146,29 @@ void call(void (*function)(Parameters...), void** given) {
 // As NumPy names a type, with V for a struct and * for a pointer, and then its alignment.
 template <class Parameter, class T = std::remove_pointer_t<Parameter>>
 std::string type_code() {
-    const char kind = std::is_class_v<T> ? 'V' : std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
+    const char kind = std::is_class_v<T>            ? 'V'
+                      : std::is_floating_point_v<T> ? 'f'
+                      : std::is_signed_v<T>         ? 'i'
+                                                    : 'u';
     return std::string(std::is_pointer_v<Parameter>, '*') + kind + std::to_string(sizeof(T)) + '/' +
            std::to_string(alignof(T)) + ' ';
 }
 
 template <class... Parameters>
-std::string signature(void (*)(Parameters...)) { return (type_code<Parameters>() + ...); }
+std::string signature(void (*)(Parameters...)) {
+    return (type_code<Parameters>() + ...);
+}
 
 }  // namespace
 }  // namespace shim
 
 #define __syncthreads() shim::give_way(__LINE__)
 
-#define EXPORT(name)                                                                   \
-    extern "C" bool run_##name(const unsigned* shape, void** given) {                  \
+#define EXPORT(name)                                                                    \
+    extern "C" bool run_##name(const unsigned* shape, void** given) {                   \
         return shim::run_grid([](void** own) { shim::call(name, own); }, shape, given); \
-    }                                                                                  \
-    extern "C" const char* signature_of_##name() {                                     \
-        static const std::string text = shim::signature(name);                         \
-        return text.c_str();                                                           \
+    }                                                                                   \
+    extern "C" const char* signature_of_##name() {                                      \
+        static const std::string text = shim::signature(name);                          \
+        return text.c_str();                                                            \
     }

@@ -62,7 +62,11 @@ KERNEL flag_values_beyond(const Cloud* clouds, Long width, double limit, int* fl
 KERNEL copy_columns(const Cloud* clouds, Long width, const Cloud* outputs) {
     const Cloud cloud = clouds[blockIdx.x], out = outputs[blockIdx.x];
     for_each_in_cloud(cloud.size * width, [&](Long i) {
-        out.set(i / width, i % width, cloud.get(i / width, i % width));
+        const Long row = i / width, column = i % width;
+        // Converting would flush subnormal floats, such as packed colours, to zero.
+        if (cloud.is_single && out.is_single)
+            *(int*)out.at(row, column) = *(int*)cloud.at(row, column);
+        else out.set(row, column, cloud.get(row, column));
     });
 }
 

@@ -25,12 +25,14 @@ __device__ double block_reduce(double value, int lanes, Combine combine) {
     values[own] = value;
     __syncthreads();
     if (own < WARP) {
-        for (int other = own + WARP; other < BLOCK; other += WARP) value = combine(value, values[other]);
+        for (int other = own + WARP; other < BLOCK; other += WARP)
+            value = combine(value, values[other]);
         partial[own] = value;
     }
     __syncthreads();
     value = partial[own % lanes];
-    for (int other = own % lanes + lanes; other < WARP; other += lanes) value = combine(value, partial[other]);
+    for (int other = own % lanes + lanes; other < WARP; other += lanes)
+        value = combine(value, partial[other]);
     return value;
 }
 
@@ -42,7 +44,9 @@ __device__ inline double block_max(double value, int lanes = 1) {
     return block_reduce(value, lanes, [](double a, double b) { return fmax(a, b); });
 }
 
-__device__ inline double block_min(double value, int lanes = 1) { return -block_max(-value, lanes); }
+__device__ inline double block_min(double value, int lanes = 1) {
+    return -block_max(-value, lanes);
+}
 
 // Gives the value that sorting would put at count / 2, by finding one byte of it at a time.
 template <class ValueAt>

@@ -72,7 +72,8 @@ KERNEL list_candidates(
     const Tree tree = trees[owners[first + i / cells_per_point]];
     const Lattice lattice = lattices[owners[first + i / cells_per_point]];
     const Long cell = i - (tree.start - first) * cells_per_point;
-    if (!has_cells(tree, lattice, first, n_cells / cells_per_point) || cell >= lattice.n_cells()) return;
+    if (!has_cells(tree, lattice, first, n_cells / cells_per_point) || cell >= lattice.n_cells())
+        return;
     const AroundSample<false> space = {heads + tree.first_place, nullptr, lattice.middle_of(cell)};
     const Vector<float> half = lattice.side / 2 + Vector<float>{1, 1, 1} * PLACE_ROUNDING;
     auto square = [](float value) { return value * value; };
@@ -96,7 +97,8 @@ KERNEL list_candidates(
         else bound = 0;
     });
     list[0] = count < CELL_ENTRIES ? count : 0;
-    for (int spare = count + 1; spare % 8 && spare < CELL_ENTRIES; ++spare) list[spare] = nearest < 0 ? 0 : nearest;
+    for (int spare = count + 1; spare % 8 && spare < CELL_ENTRIES; ++spare)
+        list[spare] = nearest < 0 ? 0 : nearest;
 }
 
 // Gives the squared distance to the nearest candidate, or a negative number if there is no list.

@@ -19,7 +19,8 @@ KERNEL frame_neighbourhoods(
     around.each_between(0, around.widened(reaches[i]), [&](Point offset, unsigned copies) {
         total = total + offset * copies, included += copies, ++distinct;
     });
-    const ConeFrame frame = cone_frame(around, total / fmax(double(included), 1.0), reaches[i], pivot);
+    const ConeFrame frame =
+        cone_frame(around, total / fmax(double(included), 1.0), reaches[i], pivot);
     hoods[i] = {frame, Long(atomicAdd(n_listed, Bits(distinct)))};
 }
 
@@ -51,7 +52,9 @@ KERNEL list_neighbours(
 }
 
 // The part of a full turn about z for which a unit offset is in a cone.
-__device__ inline float share_of_turn(float cosine, float height, float across, float offset_height) {
+__device__ inline float share_of_turn(
+    float cosine, float height, float across, float offset_height
+) {
     const float needed = cosine - height * offset_height;
     const float swing = across * sqrt(fmax(1 - offset_height * offset_height, 0.0f));
     return acos(fmin(fmax(needed / fmax(swing, 1e-30f), -1.0f), 1.0f)) / 3.14159265f;
@@ -76,7 +79,8 @@ KERNEL count_cones(
     for (Long scale = 0; scale < n_scales; ++scale) {
         for (const int end = ends[i * n_scales + scale]; at < end; ++at) {
             const Four unit = units[at];
-            const float u = unit.value[0], v = unit.value[1], w = unit.value[2], edge = unit.value[3];
+            const float u = unit.value[0], v = unit.value[1], w = unit.value[2],
+                        edge = unit.value[3];
             const float share = fixed == ALL_AXES ? fma(x, u, fma(y, v, fma(z, w, -edge))) > cosine
                                 : fixed == Z_AXIS ? share_of_turn(cosine + edge, z, across, w)
                                                   : (1 - cosine) / 2;

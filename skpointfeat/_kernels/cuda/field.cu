@@ -8,7 +8,9 @@ __device__ inline float nearest_in_tree(
         heads, tails, heads[centre].xyz(), tails[centre].xyz(), sample
     };
     float bound = space.offset(centre).squared();
-    walk(tree, space, bound, [&](Vector<float>, float squared, unsigned, unsigned) { bound = squared; });
+    walk(tree, space, bound, [&](Vector<float>, float squared, unsigned, unsigned) {
+        bound = squared;
+    });
     return bound;
 }
 

@@ -4,7 +4,9 @@ __device__ inline double tie_tolerance(double length, double noise) {
     return fmax(TIE * length, fmin(TIE_ROUNDINGS * noise, WIDEST_TIE * length));
 }
 
-__device__ inline Point block_sum(Point p) { return {block_sum(p.x), block_sum(p.y), block_sum(p.z)}; }
+__device__ inline Point block_sum(Point p) {
+    return {block_sum(p.x), block_sum(p.y), block_sum(p.z)};
+}
 
 // The grid's y is the axis. Gives (clouds, 2, 3): the medians, and the farthest from them.
 KERNEL find_medians(const Cloud* clouds, double* out) {
@@ -15,7 +17,8 @@ KERNEL find_medians(const Cloud* clouds, double* out) {
     for (Long row = threadIdx.x; row < cloud.size; row += BLOCK)
         largest = fmax(largest, fabs(cloud.get(row, axis) - median));
     largest = block_max(largest);
-    if (threadIdx.x == 0) out[6 * blockIdx.x + axis] = median, out[6 * blockIdx.x + 3 + axis] = largest;
+    if (threadIdx.x == 0)
+        out[6 * blockIdx.x + axis] = median, out[6 * blockIdx.x + 3 + axis] = largest;
 }
 
 struct Rounding {
@@ -35,7 +38,9 @@ struct Extent {
     double radius, is_snapped;
 };
 
-KERNEL localise(const Cloud* clouds, const Rounding* roundings, Point* all_points, Extent* extents) {
+KERNEL localise(
+    const Cloud* clouds, const Rounding* roundings, Point* all_points, Extent* extents
+) {
     const Cloud cloud = clouds[blockIdx.x];
     const Rounding own = roundings[blockIdx.x];
     Point* points = all_points + cloud.start;

@@ -13,7 +13,9 @@ __device__ inline Point cross(Point a, Point b) {
 }
 
 // `mean` is the mean offset of the neighbours, which reach as far as `reach`.
-__device__ inline ConeFrame cone_frame(const AroundPoint& around, Point mean, double reach, Long pivot) {
+__device__ inline ConeFrame cone_frame(
+    const AroundPoint& around, Point mean, double reach, Long pivot
+) {
     const Tree& tree = around.tree;
     const Point x = {1, 0, 0}, y = {0, 1, 0};
     Point z = {0, 0, 1}, towards = {mean.x, mean.y, 0};

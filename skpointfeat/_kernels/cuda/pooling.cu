@@ -28,13 +28,15 @@ KERNEL region_members(
     }
     for (int with_z = 0; with_z < 2; ++with_z) {
         auto radius = [&](Point p) { return Point{p.x, p.y, with_z * p.z}.length(); };
-        const double median = block_median(shape.size, [&](Long row) { return radius(shape.points[row]); });
+        const double median =
+            block_median(shape.size, [&](Long row) { return radius(shape.points[row]); });
         mark_region(shape, radius, 0, median, tolerance, 4 + 2 * with_z, members);
         mark_region(shape, radius, median, infinity(), tolerance, 5 + 2 * with_z, members);
     }
 }
 
-// Fills (clouds, regions, STATISTICS, width). The grid's y is the region, and its z a tile of columns.
+// Fills (clouds, regions, STATISTICS, width). The grid's y is the region, and its z a tile of
+// columns.
 KERNEL column_statistics(
     const Cloud* clouds, const Point* points, const unsigned char* members, const int* regions,
     Long width, double* out

@@ -23,14 +23,16 @@ __device__ inline void walk(const Tree& tree, const Space& space, const Real& bo
     while (true) {
         bool is_near = true;
         while (is_near && node < first_leaf && !space.is_one_spot(node)) {
-            const Real left = squared_gap(space, 2 * node), right = squared_gap(space, 2 * node + 1);
+            const Real left = squared_gap(space, 2 * node),
+                       right = squared_gap(space, 2 * node + 1);
             node = 2 * node + (right < left);
             waiting = 2 * waiting + (fmax(left, right) < bound);
             is_near = fmin(left, right) < bound;
         }
         if (is_near) {
             const int level = 31 - __clz(node);
-            const unsigned begin = tree.begin(node, level), count = tree.begin(node + 1, level) - begin;
+            const unsigned begin = tree.begin(node, level),
+                           count = tree.begin(node + 1, level) - begin;
             const unsigned copies = node < first_leaf ? count : 1;
             for (unsigned at = begin; at < begin + count; at += copies) {
                 const auto offset = space.offset(4 * first_leaf + at);

@@ -52,11 +52,12 @@ KERNEL shape_farthest(
         return sqrt(squared);
     };
     const double longest = shape.most(length), least = longest - tolerances[blockIdx.x];
-    auto leaning = [&](Point p, Long row) { return length(p, row) >= least ? lean(p) : -infinity(); };
+    auto leaning = [&](Point p, Long row) {
+        return length(p, row) >= least ? lean(p) : -infinity();
+    };
     const double best = shape.most(leaning);
-    const double chosen = shape.most([&](Point p, Long row) {
-        return leaning(p, row) >= best ? double(row) : 0.0;
-    });
+    const double chosen =
+        shape.most([&](Point p, Long row) { return leaning(p, row) >= best ? double(row) : 0.0; });
     if (threadIdx.x == 0) out[blockIdx.x] = {shape.points[Long(chosen)], longest};
 }
 
@@ -85,7 +86,8 @@ KERNEL shape_distance_fields(
     const Long own = Long(blockIdx.z) * BLOCK + threadIdx.x, j = own < m ? own : 0;
     const Vector<float> sample = {samples[j], samples[m + j], samples[2 * m + j]};
     float closest = infinity();
-    for (Long first = Long(blockIdx.y) * BLOCK; first < shape.size; first += Long(gridDim.y) * BLOCK) {
+    for (Long first = Long(blockIdx.y) * BLOCK; first < shape.size;
+         first += Long(gridDim.y) * BLOCK) {
         const int count = shape.size - first < BLOCK ? shape.size - first : BLOCK;
         if (threadIdx.x < count) {
             const Point p = axes[blockIdx.x] * shape.points[first + threadIdx.x];

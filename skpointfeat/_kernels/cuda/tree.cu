@@ -69,7 +69,9 @@ KERNEL split_keys(
 }
 
 // Fills the nodes that lie `height` above the leaves. The leaves also place their points.
-KERNEL fit_boxes(const Tree* trees, Long height, const Point* points, const int* rows, Point* places) {
+KERNEL fit_boxes(
+    const Tree* trees, Long height, const Point* points, const int* rows, Point* places
+) {
     const Tree tree = trees[blockIdx.x];
     const int level = tree.depth - height;
     Box* boxes = (Box*)(places + tree.first_place);

@@ -1,5 +1,6 @@
-"""What the choice of a pose measures on one cloud's points, on the CPU."""
+"""What the choice of a pose measures on each cloud's points, on the CPU."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -55,7 +56,7 @@ def _farthest(
 
 @kernel
 def _flip_scores(points: Floats, rule: int, axes: Floats, n_flips: int) -> Floats:
-    scores = np.empty((1, n_flips))
+    scores = np.empty(n_flips)
     for flip in range(n_flips):
         a, b, c, total = FLIPS[flip, 0], FLIPS[flip, 1], FLIPS[flip, 2], 0.0
         for row in range(len(points)):
@@ -65,7 +66,7 @@ def _flip_scores(points: Floats, rule: int, axes: Floats, n_flips: int) -> Float
                 total += x**3 + y**3 + z**3
             else:
                 total += np.sin(4 * (GENERIC[0] * x + GENERIC[1] * y + GENERIC[2] * z) + 1)
-        scores[0, flip] = total / len(points)
+        scores[flip] = total / len(points)
     return scores
 
 
@@ -78,23 +79,33 @@ def _field_of_part(samples: Floats, points: Floats, axes: Floats) -> Floats:
     return nearest_distances(samples, turned)
 
 
-class OneShape:
-    """``Shapes`` for a batch of one cloud, given as (n, 3) points."""
+class CpuShapes:
+    """``Shapes`` for centred (n, 3) points, which ``matrices`` take to radius 1."""
 
-    def __init__(self, points: Floats, tolerances: Floats, n_threads: int) -> None:
-        self._points, self.tolerances, self._n_threads = points, tolerances, n_threads
+    def __init__(
+        self, centred: Sequence[Floats], n_threads: int, matrices: Floats, tolerances: Floats
+    ) -> None:
+        self._clouds = [points @ own.T for points, own in zip(centred, matrices, strict=True)]
+        self.tolerances, self._n_threads = tolerances, n_threads
 
     def moments(self) -> Floats:
-        return covariance(self._points, np.ones(len(self._points)))[None]
+        return np.array([covariance(points, np.ones(len(points))) for points in self._clouds])
 
     def farthest(self, axes: Floats, first: int, stops: Integers) -> Floats:
-        row, length = _farthest(self._points, axes[0], first, stops[0], self.tolerances[0])
-        return np.array([[*self._points[row], length]])
+        out = np.empty((len(axes), 4))
+        for i, points in enumerate(self._clouds):
+            row, out[i, 3] = _farthest(points, axes[i], first, stops[i], self.tolerances[i])
+            out[i, :3] = points[row]
+        return out
 
     def flip_scores(self, rule: int, axes: Floats, n_flips: int) -> Floats:
-        return _flip_scores(self._points, rule, axes[0], n_flips)
+        pairs = zip(self._clouds, axes, strict=True)
+        return np.array([_flip_scores(points, rule, own, n_flips) for points, own in pairs])
 
     def distance_fields(self, samples: Floats, axes: Floats) -> Floats:
-        parts = [self._points[at : at + _PART] for at in range(0, len(self._points), _PART)]
-        fields = each(lambda part: _field_of_part(samples, part, axes[0]), parts, self._n_threads)
-        return reduce(np.minimum, fields)[None]
+        def field_of(points: Floats, own: Floats) -> Floats:
+            parts = [points[start : start + _PART] for start in range(0, len(points), _PART)]
+            fields = each(lambda part: _field_of_part(samples, part, own), parts, self._n_threads)
+            return reduce(np.minimum, fields)
+
+        return np.array(list(map(field_of, self._clouds, axes)))

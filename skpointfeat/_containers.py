@@ -13,13 +13,6 @@ from ._kernels.cuda.runtime import cupy
 _AXES = ["x", "y", "z"]
 
 
-def is_held_by_gpu(item: Any) -> bool:
-    """Tell whether this is a CuPy array or a CUDA tensor."""
-    return not isinstance(item, np.ndarray) and (
-        on_gpu(item) or getattr(item, "is_cuda", False) is True
-    )
-
-
 def from_tensor(item: Any) -> Any:
     """Give a CPU or CUDA torch tensor as an array on its memory, and anything else as it is."""
     if not hasattr(item, "detach") or not (item.is_cuda or item.device.type == "cpu"):
@@ -27,13 +20,6 @@ def from_tensor(item: Any) -> Any:
     # NumPy has no bfloat16.
     plain = (item.double() if "bfloat" in str(item.dtype) else item).detach()
     return cupy().from_dlpack(plain) if item.is_cuda else plain.numpy()
-
-
-def in_main_memory(labels: Any) -> Any:
-    """Give labels that are on a GPU as a NumPy array, and any others as they are."""
-    if not is_held_by_gpu(labels):
-        return labels
-    return labels.get() if on_gpu(labels) else labels.cpu().numpy()
 
 
 def _axis_of(column: Any) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
-from ._containers import in_main_memory
+from ._placement import in_main_memory
 from ._typing import Integers
 
 

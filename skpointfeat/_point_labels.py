@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ._containers import in_main_memory
 from ._errors import CloudError
 from ._labels import mixes_text, names_no_class, sorted_if_possible
 from ._lazy import LazyClouds
 from ._parameters import require
+from ._placement import in_main_memory
 from ._typing import Integers
 
 #: The code of a point that is neither trained on nor scored.

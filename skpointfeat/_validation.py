@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ._containers import channel_names, from_tensor, is_held_by_gpu, unwrap
+from ._containers import channel_names, from_tensor, unwrap
 from ._errors import CloudError, naming_sources
 from ._kernels.cuda.arrays import is_array, on_gpu, to_host
 from ._kernels.cuda.batch import Clouds
 from ._kernels.cuda.runtime import cupy
 from ._lazy import LazyClouds
+from ._placement import check_devices, refuse_gpu
 from ._typing import Batch, BatchLike, Floats
 
 #: What pooled rows may be. Anything else is converted to the first.
@@ -62,34 +63,6 @@ def as_floats(cloud: Floats) -> Floats:
     if on_gpu(cloud):
         return cloud.astype(float_type(cloud), copy=False)
     return np.asarray(cloud, float_type(cloud))
-
-
-def _refuse_gpu(item: Any, index: int) -> None:
-    if is_held_by_gpu(item):
-        raise CloudError(
-            "is on a GPU, but reached a step that runs on the CPU. Only the neural heads take such "
-            "clouds, and the aligner, the embedder, the cones and PointPooling with "
-            "backend='cupy'. For any other step, move them with cupy.asnumpy or tensor.cpu().",
-            index,
-        )
-
-
-def _check_devices(clouds: list[Any]) -> None:
-    """Require every cloud to be in main memory, or every one on the current GPU."""
-    current = cupy().cuda.Device().id if on_gpu(clouds[0]) else None
-    for index, cloud in enumerate(clouds):
-        if on_gpu(cloud) != (current is not None):
-            places = ["in main memory", "on a GPU"][:: 1 if on_gpu(cloud) else -1]
-            raise CloudError(
-                f"is {places[1]}, but the clouds before it are {places[0]}. Move them all to one.",
-                index,
-            )
-        if current is not None and (own := cloud.device.id) != current:
-            raise CloudError(
-                f"is on GPU {own}, but CuPy is using GPU {current}. Move it, or work inside "
-                f"`with cupy.cuda.Device({own}):`.",
-                index,
-            )
 
 
 def _as_cloud(item: Any, index: int, channels: Sequence[str] | None = None) -> Floats:
@@ -186,12 +159,12 @@ def check_shapes(
     batch is read whole. With ``gpu``, clouds on a GPU are accepted, as CuPy arrays.
     """
     if not gpu:
-        _refuse_gpu(X, 0)
+        refuse_gpu(X, 0)
     X = from_tensor(X)
     _check_container(X)
     if is_array(X) and X.ndim == 3:
         _check_columns([_as_cloud(X[0], 0)], n_columns)
-        _check_devices([X[0]])
+        check_devices([X[0]])
         if X.dtype != object and not np.ma.isMaskedArray(X):
             return X
         return np.stack([_as_cloud(item, index) for index, item in enumerate(X)])
@@ -199,11 +172,11 @@ def check_shapes(
     channels = channels_of(items) if channels is None else channels
     with naming_sources(X):
         for index, item in enumerate(() if gpu else items):
-            _refuse_gpu(item, index)
+            refuse_gpu(item, index)
         clouds = [_as_cloud(item, index, channels) for index, item in enumerate(items)]
         _check_columns(clouds, n_columns)
         if gpu:
-            _check_devices(clouds)
+            check_devices(clouds)
     return clouds
 
 

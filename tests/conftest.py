@@ -38,8 +38,8 @@ def backend(request, monkeypatch):
     if place == "gpu":
         yield "cupy"
         return
-    if shutil.which(COMPILER[0]) is None:
-        pytest.skip("needs a C++ compiler")
+    if sys.platform != "linux" or shutil.which(COMPILER[0]) is None:
+        pytest.skip("needs a C++ compiler, on Linux")
     monkeypatch.setitem(sys.modules, "cupy", emulator)
     # Worker processes would import the real CuPy.
     with parallel_config(backend="threading"):

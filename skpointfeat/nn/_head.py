@@ -100,7 +100,7 @@ class Head(Settings):
         if self.batch_size is None and settings["least_steps"]:
             settings["batch_size"] = min(settings["batch_size"], max(len(kept) // 8, 8))
         # The network and the next batch's features need the rest of a GPU.
-        room = free_bytes() // 4 if inputs.uses_gpu(clouds) else np.inf
+        room = free_bytes() // 4 if inputs.works_on_gpu(clouds) else np.inf
         store = Store(min(self.cache_size * 1e6, room))
         batches = partial(
             Batches,

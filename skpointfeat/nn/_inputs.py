@@ -88,7 +88,7 @@ class Inputs:
         self.mean, spread = to_host(channels.mean(axis=0)), to_host(channels.std(axis=0))
         self.spread = np.where(spread > 1e-12 * abs(self.mean), spread, 1)
 
-    def uses_gpu(self, clouds: Batch) -> bool:
+    def works_on_gpu(self, clouds: Batch) -> bool:
         """Tell whether these clouds' tables are made on the GPU."""
         own = self.features if self.odf is None else self.odf
         return on_gpu(clouds[0]) or (own is not None and stays_on_gpu(own))
@@ -96,7 +96,7 @@ class Inputs:
     def tables(self, posed: list[Floats], n_rows: list[int | None]) -> list[Floats]:
         """Give each posed cloud as float32 network input, for its first ``n_rows`` or all."""
         described, n_plain = self._described(posed), 3 + len(self.mean)
-        if self.odf is not None and self.uses_gpu(described):
+        if self.odf is not None and self.works_on_gpu(described):
             plain = upload([self._table(cloud, None, n_plain) for cloud in described])
             points, whole = upload([c[:, :3] for c in described]), empty_batch(plain, self.width)
             append_columns(self.odf._gpu_preparer(), points, whole, plain)
@@ -146,7 +146,7 @@ class Inputs:
     def _described(self, posed: list[Floats]) -> list[Floats]:
         if self.features is None:
             return posed
-        clouds = upload(posed) if self.uses_gpu(posed) else posed
+        clouds = upload(posed) if self.works_on_gpu(posed) else posed
         return list(describe(self.features, clouds, self.n_columns, self.keeps_rows))
 
     def _channels(self, cloud: Floats, unit_xyz: Floats) -> Floats:

@@ -58,7 +58,7 @@ class Voter:
         """Give each sheet with the module's output for its rows, dealt out to groups in order."""
         network, device = getattr(self.module, method), next(self.module.parameters()).device
         # The GPU describes many sheets in one launch.
-        at_once = _SHEETS_ON_GPU if self.inputs.uses_gpu(self.clouds) else 1
+        at_once = _SHEETS_ON_GPU if self.inputs.works_on_gpu(self.clouds) else 1
         n_bytes = 4 * at_once * self.settings["n_points"] * self.inputs.width
         waiting = iter(sheets)
         stacks = iter(lambda: list(islice(waiting, at_once)), [])

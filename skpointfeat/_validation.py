@@ -67,7 +67,7 @@ def as_floats(cloud: Floats) -> Floats:
 
 def _as_cloud(item: Any, index: int, channels: Sequence[str] | None = None) -> Floats:
     item = unwrap(item, index, channels)
-    if isinstance(item, np.ma.MaskedArray) and np.ma.is_masked(item):
+    if np.ma.is_masked(item):
         raise CloudError("has masked values. Drop those points or fill them in.", index)
     try:
         cloud = item if isinstance(item, _TinyCloud) or on_gpu(item) else np.asarray(item)
@@ -197,9 +197,8 @@ def check_values(cloud: Floats, index: int = 0) -> None:
 def check_all_values(clouds: Batch) -> None:
     """Check the values of every cloud. On the GPU, one launch finds those at fault."""
     suspects: Any = range(len(clouds))
-    if on_gpu(clouds[0]) and all(
-        c.dtype in ROW_TYPES for c in (clouds[:1] if on_gpu(clouds) else clouds)
-    ):
+    each_kind = clouds[:1] if is_array(clouds) else clouds
+    if on_gpu(clouds[0]) and all(cloud.dtype == float_type(cloud) for cloud in each_kind):
         suspects = Clouds(clouds).holding_values_beyond(_LARGEST_VALUE).tolist()
     for index in suspects:
         check_values(clouds[index], index)

@@ -123,7 +123,8 @@ class CanonicalPoseAligner(PointTransformer):
 
     def _poses(self, clouds: Batch) -> Floats:
         def on_cpu(chunk: range, n_threads: int) -> Floats:
-            centred, _, matrices = self._solve_on_cpu(take(clouds, chunk), n_threads)
+            check_all_values(given := take(clouds, chunk))
+            centred, _, matrices = self._solve_on_cpu(given, n_threads)
             return _homogeneous(matrices, np.array([own.centroid for own in centred]))
 
         def on_gpu(chunk: range) -> Floats:
@@ -164,7 +165,6 @@ class CanonicalPoseAligner(PointTransformer):
         return rotations, rotations / sizes if self.scale else rotations
 
     def _solve_on_cpu(self, clouds: Batch, n_threads: int) -> tuple[list[Centred], Floats, Floats]:
-        check_all_values(clouds)
         centred = [centre(as_floats(cloud)) for cloud in clouds]
         points, _, radii, tolerances = zip(*centred, strict=True)
         shapes_after = partial(CpuShapes, points, n_threads)
@@ -180,9 +180,9 @@ class CanonicalPoseAligner(PointTransformer):
 
     def _fill_on_cpu(self, clouds: Batch, out: Batch) -> None:
         def align(chunk: range, n_threads: int) -> None:
-            given = take(clouds, chunk)
-            centred, rotations, matrices = self._solve_on_cpu(given, n_threads)
+            check_all_values(given := take(clouds, chunk))
             self._check_normals_of(given)
+            centred, rotations, matrices = self._solve_on_cpu(given, n_threads)
             for place, aligned in enumerate(take(out, chunk)):
                 aligned[:, :3] = centred[place].points @ matrices[place].T
                 aligned[:, 3:] = given[place][:, 3:]
@@ -192,8 +192,8 @@ class CanonicalPoseAligner(PointTransformer):
 
     def _gpu_step(self) -> BatchStep:
         def align(clouds: Batch, out: Batch) -> None:
-            local, rotations, matrices = self._solve_on_gpu(clouds)
             self._check_normals_of(clouds)
+            local, rotations, matrices = self._solve_on_gpu(clouds)
             local.clouds.copy_to(aligned := Clouds(out))
             aligned.set_points(local.centred(matrices))
             if self.normals:

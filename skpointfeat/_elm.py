@@ -164,7 +164,7 @@ class ELMDistanceFieldEmbedder(Descriptor):
         else:
             radii = mean_distances(self.n_neighbors)
         # A lone point has no size, and the same field at every radius.
-        return np.where(radii, np.minimum(np.maximum(radii, 1e-150), 1e150), 1.0)
+        return np.where(radii, np.clip(radii, 1e-150, 1e150), 1.0)
 
     def _preparer(self) -> Prepare:
         samples, order = arranged(self.sample_points_, 1)

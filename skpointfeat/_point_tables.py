@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ._backends import has_gpu_step
 from ._descriptor import Chain, descriptors_in
 from ._kernels.local import localise
 from ._kernels.threads import each
@@ -26,8 +27,7 @@ class PointTables:
     def __init__(self, features: Any, n_columns: int) -> None:
         self._features, self._n_columns = features, n_columns
         descriptors = descriptors_in(features)
-        on_cpu = descriptors is not None and all(step.backend == "cpu" for step in descriptors)
-        self._chain = Chain(descriptors or ()) if on_cpu else None
+        self._chain = None if descriptors is None or has_gpu_step(features) else Chain(descriptors)
 
     def map(
         self,

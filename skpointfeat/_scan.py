@@ -10,6 +10,7 @@ from uuid import uuid4
 import numpy as np
 
 from ._allocation import check_fits_in_memory
+from ._backends import has_gpu_step
 from ._descriptor import Chain, descriptors_in
 from ._errors import OutputTooLargeError, in_units
 from ._gpu_mapping import check_room_to_work
@@ -91,7 +92,7 @@ def transform_scan(
             "scan is on a GPU, but transform_scan writes to main memory or to disk. Move it with "
             "cupy.asnumpy, or keep the result there with features.transform([scan])."
         )
-    if any(descriptor.backend == "cupy" for descriptor in descriptors):
+    if has_gpu_step(features):
         check_room_to_work(len(cloud))
     chain, dtype = Chain(descriptors), np.dtype(float_type(cloud) if dtype is None else dtype)
     shape = len(cloud), cloud.shape[1] + chain.n_new_columns

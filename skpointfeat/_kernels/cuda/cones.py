@@ -4,9 +4,9 @@ import numpy as np
 
 from ..cones import Cones
 from .arrays import to_gpu
-from .filling import Fill, Target
+from .filling import Fill, Target, by_strips
 from .neighbours import RankSearch
-from .runtime import cupy, launch_each, strips
+from .runtime import cupy, launch_each
 from .tree import Forest
 
 # The 8-byte fields of a ``Neighbourhood``.
@@ -33,8 +33,4 @@ def cone_counter(forest: Forest, cones: Cones, pivot: int) -> Fill:
         output = forest.owners[strip.start :], *target.arguments(strip)
         launch_each("count_cones", count * n_cones, *layout, n_scales, hoods, *lists, *output)
 
-    def fill(positions: range, target: Target) -> None:
-        for strip in strips(positions, n_bytes):
-            fill_strip(strip, target)
-
-    return fill
+    return by_strips(fill_strip, n_bytes)

@@ -7,8 +7,8 @@ import numpy as np
 from ..._typing import Floats
 from ..embedding import PATCH_SIDE
 from .arrays import to_gpu
-from .filling import Fill, Target
-from .runtime import blocks_for, cupy, launch, launch_each, strips
+from .filling import Fill, Target, by_strips
+from .runtime import blocks_for, cupy, launch, launch_each
 from .source import CELL_ENTRIES, MOST_LISTED_POINTS, SAMPLE_RUN, TILE_COLUMNS, TILE_ROWS
 from .tree import Forest
 
@@ -45,8 +45,4 @@ def embedder(forest: Forest, radii: Floats, samples: Any, projection: Any) -> Fi
         product = len(strip), field, projection, m, k, forest.owners[strip.start :]
         launch("project_field", tiles, *product, *target.arguments(strip))
 
-    def fill(positions: range, target: Target) -> None:
-        for strip in strips(positions, 4 * m + 2 * CELL_ENTRIES * cells_per_point):
-            fill_strip(strip, target)
-
-    return fill
+    return by_strips(fill_strip, 4 * m + 2 * CELL_ENTRIES * cells_per_point)

@@ -34,6 +34,16 @@ Fill = Callable[[range, Target], None]
 Prepare = Callable[[Forest], Fill]
 
 
+def by_strips(fill_strip: Fill, bytes_per_point: int) -> Fill:
+    """Give a ``Fill`` for any number of positions, from one that needs working space for each."""
+
+    def fill(positions: range, target: Target) -> None:
+        for strip in strips(positions, bytes_per_point):
+            fill_strip(strip, target)
+
+    return fill
+
+
 def append_columns(prepare: Prepare, clouds: Any, out: Any, leading: Any = None) -> None:
     """Write a batch, or else ``leading``, and then the batch's new columns to ``out``."""
     forest, outputs = Forest(LocalClouds(Clouds(clouds))), Clouds(out)

@@ -10,7 +10,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from ._backends import with_backends
+from ._backends import steps_in, with_backends
+from ._base import PointTransformer
 from ._cluster import kept_local
 from ._elm import ELMDistanceFieldEmbedder
 from ._errors import CloudError, numbered
@@ -51,18 +52,26 @@ class FittingBatch:
         return numbered(self.indices, self.clouds)
 
 
+def is_built_in(step: Any) -> bool:
+    """Tell whether a step is one of our transformers of clouds. A subclass could do anything."""
+    return isinstance(step, PointTransformer) and type(step).__module__ == __package__
+
+
 def fit_features(features: Any, batch: FittingBatch, y: Any) -> tuple[Any, int]:
     """Fit a clone of ``features`` on the batch's sample; give it and its output's width."""
     if features is None:
         return None, batch.n_columns
     if y is not None and len(y) != len(batch.clouds):
         raise ValueError(f"y has {len(y)} entries for {len(batch.clouds)} clouds.")
-    labels = None if y is None else _safe_indexing(y, batch.indices)
-    smallest = [int(np.argmin([len(cloud) for cloud in batch.sample]))]
+    sample, labels = batch.sample, None if y is None else _safe_indexing(y, batch.indices)
+    if all(map(is_built_in, steps_in(features))):
+        # They learn only the width, and a pipeline would transform the whole sample to fit them.
+        sample, labels = [sample[0][:1]], None
+    smallest = [int(np.argmin([len(cloud) for cloud in sample]))]
     with batch.numbered(), kept_local():
-        fitted = clone(features).fit(batch.sample, labels)
+        fitted = clone(features).fit(sample, labels)
         with numbered(smallest):
-            width = describe(fitted, take(batch.sample, smallest), None)[0].shape[1]
+            width = describe(fitted, take(sample, smallest), None)[0].shape[1]
     return with_backends(fitted, None), width
 
 

@@ -1,8 +1,10 @@
 """One row of statistics for each cloud."""
 
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -20,9 +22,11 @@ from ._kernels.regions import REGIONS, region_members
 from ._kernels.statistics import STATISTICS, column_statistics
 from ._mapping import map_chunks, take
 from ._normals import check_normals, refuse_any_undeclared_normals
-from ._parameters import check_estimator, some_of
+from ._parameters import check_estimator, check_positive, some_of
 from ._poses import pose_matrices
-from ._streaming import FittingBatch, feature_stream, fit_features
+from ._reuse import CachedPooling, is_as_fitted, obstacle_to_reuse
+from ._store import Store, folder_of
+from ._streaming import FittingBatch, can_share_search, feature_stream, fit_features
 from ._typing import Batch, BatchLike, Floats
 from ._validation import (
     as_floats,
@@ -68,6 +72,12 @@ class PointPooling(CloudTransformer):
     normals : int, False or None, default=None
         The first of three columns that turn with the poses. With None, channels that are
         plainly unit vectors are an error; False says that they are not normals.
+    memory : path, joblib.Memory or None, default=None
+        A folder in which to keep pooled rows, so that a search computes each descriptor once
+        for each cloud, whatever the folds and the other descriptors. The rows are the same.
+        It applies on the CPU, when every step of ``features`` is one of this package's.
+    memory_bytes : float, default=4e9
+        The most that the folder may hold. The oldest rows make way.
     backend : {"cpu", "cupy"}, default="cpu"
         Where the kernels run. "cupy" needs an NVIDIA GPU, also takes clouds that are on it, and
         applies to every step of ``features`` that has a ``backend``.
@@ -106,6 +116,8 @@ class PointPooling(CloudTransformer):
         poses: Any = None,
         pose_statistics: str | Sequence[str] = ("mean", "std"),
         normals: int | None = None,
+        memory: Any = None,
+        memory_bytes: float = 4e9,
         backend: str = "cpu",
         n_jobs: int | None = None,
         verbose: bool | int = False,
@@ -116,6 +128,8 @@ class PointPooling(CloudTransformer):
         self.poses = poses
         self.pose_statistics = pose_statistics
         self.normals = normals
+        self.memory = memory
+        self.memory_bytes = memory_bytes
         self.backend = backend
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -140,6 +154,8 @@ class PointPooling(CloudTransformer):
         self.features_, self.n_point_features_ = fit_features(features, batch, y)
         self.poses_ = pose_matrices(self.poses)
         self.n_features_in_, self.channel_names_in_ = batch.n_columns, batch.channels
+        if folder_of(self.memory) and (obstacle := obstacle_to_reuse(features, self.backend)):
+            warnings.warn(f"memory has no effect: {obstacle}.", stacklevel=2)
         return self
 
     def transform(self, X: BatchLike) -> Floats:
@@ -157,37 +173,55 @@ class PointPooling(CloudTransformer):
         return cast(Floats, self._over_batch("_transform", X))
 
     def _transform(self, clouds: Batch) -> Floats:
-        regions = [REGIONS.index(name) for name in self._regions()]
-        statistics = [STATISTICS.index(name) for name in self._statistics()]
-        across = self._pose_statistics()
-        width = max(len(across), 1) * len(regions) * len(statistics) * self.n_point_features_
+        n_regions, n_blocks = len(self._regions()), max(len(self._pose_statistics()), 1)
+        width = n_blocks * n_regions * len(self._statistics()) * self.n_point_features_
         dtype = np.result_type(*{float_type(cloud) for cloud in clouds})
         cure = "Use fewer regions, statistics or features."
         check_fits_in_memory(len(clouds) * width * dtype.itemsize, cure, on_gpu(clouds[0]))
         out = library_of(clouds[0]).empty((len(clouds), width), dtype)
         features = with_backends(self.features_, self.features, self.backend)
-        stream = feature_stream(features, self.n_point_features_, self.poses_, self.normals)
-        gpu = self.backend == "cupy"
-        uploads = gpu and (on_gpu(clouds[0]) or stays_on_gpu(features))
-        measure = _measure_on_gpu if gpu else _measure_on_cpu
+        uploads = self.backend == "cupy" and (on_gpu(clouds[0]) or stays_on_gpu(features))
 
         def pool_chunk(chunk: range, n_threads: int = 1) -> None:
             given = upload(take(clouds, chunk)) if uploads else take(clouds, chunk)
             check_all_values(given)
             if self.poses is not None:
                 refuse_any_undeclared_normals(given, self.normals)
-            rows = [_as_rows(*measure(posed, regions), statistics) for posed in stream(given)]
-            out[chunk.start : chunk.stop] = beside(out, _across_poses(np.stack(rows), across))
+            out[chunk.start : chunk.stop] = beside(out, rows_of(given))
 
-        if self._uses_gpu(clouds):
-            # A pose's features are made from the step's before, while the last pose's are held.
-            n_poses = 1 if self.poses_ is None else len(self.poses_)
-            per_point = self.n_features_in_ + 3 * self.n_point_features_
-            per_cloud = 4 * n_poses * len(regions) * len(STATISTICS) * self.n_point_features_
-            map_on_gpu(pool_chunk, clouds, self._progress_label, per_point, per_cloud)
-        else:
-            map_chunks(pool_chunk, clouds, self.n_jobs, self._progress_label, whole_clouds=True)
+        with self._pooling(features, dtype) as rows_of:
+            if self._uses_gpu(clouds):
+                # A pose's features are made from the step's before, while the last pose's are held.
+                n_poses = 1 if self.poses_ is None else len(self.poses_)
+                per_point = self.n_features_in_ + 3 * self.n_point_features_
+                per_cloud = 4 * n_poses * n_regions * len(STATISTICS) * self.n_point_features_
+                map_on_gpu(pool_chunk, clouds, self._progress_label, per_point, per_cloud)
+            else:
+                map_chunks(pool_chunk, clouds, self.n_jobs, self._progress_label, whole_clouds=True)
         return cast(Floats, out)
+
+    @contextmanager
+    def _pooling(self, features: Any, dtype: Any) -> Iterator[Callable[[Batch], Floats]]:
+        """Give a function from checked clouds to their rows, through any cache."""
+        settings = _Settings(
+            [REGIONS.index(name) for name in self._regions()],
+            [STATISTICS.index(name) for name in self._statistics()],
+            self._pose_statistics(),
+            self.poses_,
+            self.normals,
+            can_share_search(features, self.poses_),
+            self.backend,
+        )
+        folder, width = folder_of(self.memory), self.n_point_features_
+        if (
+            folder
+            and not obstacle_to_reuse(features, self.backend)
+            and is_as_fitted(features, self.n_features_in_, width)
+        ):
+            with Store(folder, self.memory_bytes) as store:
+                yield CachedPooling(settings.pooler, features, tuple(settings), dtype, store)
+        else:
+            yield settings.pooler(features, width)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Any:
         """Name the output's columns, such as ``top_max_elm3`` or ``posestd_all_mean_x``."""
@@ -220,11 +254,37 @@ class PointPooling(CloudTransformer):
         self._pose_statistics()
         pose_matrices(self.poses)
         check_normals(self.normals)
+        folder_of(self.memory)
+        check_positive("memory_bytes", self.memory_bytes)
         if self.poses is not None and self.features is None:
             raise ValueError(
                 "poses needs features=, since the features must turn with the points. Move the "
                 "descriptors there, or pass features=FunctionTransformer() to pool the input."
             )
+
+
+class _Settings(NamedTuple):
+    """All that a row depends on besides its cloud and the features, and so a cache's key."""
+
+    regions: list[int]
+    statistics: list[int]
+    across: list[str]
+    poses: Floats | None
+    normals: int | None
+    share_search: bool
+    backend: str
+
+    def pooler(self, features: Any, n_columns: int) -> Callable[[Batch], Floats]:
+        """Prepare to pool what ``features`` gives, which is ``n_columns`` wide."""
+        stream = feature_stream(features, n_columns, self.poses, self.normals, self.share_search)
+        measure = _measure_on_gpu if self.backend == "cupy" else _measure_on_cpu
+
+        def rows_of(clouds: Batch) -> Floats:
+            measured = (measure(posed, self.regions) for posed in stream(clouds))
+            rows = [_as_rows(*own, self.statistics) for own in measured]
+            return _across_poses(np.stack(rows), self.across)
+
+        return rows_of
 
 
 def _measure_on_cpu(clouds: Iterable[Floats], regions: list[int]) -> tuple[Floats, Floats]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from ._backends import steps_in, with_backends
@@ -98,23 +97,26 @@ def describe(features: Any, clouds: Batch, n_columns: int | None, keep_rows: boo
         raise CloudError(problem, error.index) from None
 
 
+def can_share_search(features: Any, poses: Floats | None) -> bool:
+    """Tell whether one search can serve all the poses. It rounds differently from one for each."""
+    return poses is not None and all(
+        type(step) is ELMDistanceFieldEmbedder
+        and step.backend == "cpu"
+        and len(poses) * step.projection_.size <= _MOST_SHARED_WEIGHTS
+        for step in steps_in(features) or [None]
+    )
+
+
 def feature_stream(
-    features: Any, n_columns: int, poses: Floats | None, normals: int | None
+    features: Any, n_columns: int, poses: Floats | None, normals: int | None, share_search: bool
 ) -> Stream:
     """Prepare to run ``features``, which gives ``n_columns``, on clouds in ``poses``."""
     if features is None:
         return lambda clouds: [clouds]
     if poses is None:
         return lambda clouds: [describe(features, clouds, n_columns)]
-    steps = [step for _, step in features.steps] if type(features) is Pipeline else [features]
-    if all(
-        type(step) is ELMDistanceFieldEmbedder
-        and step.backend == "cpu"
-        and len(poses) * step.projection_.size <= _MOST_SHARED_WEIGHTS
-        for step in steps
-    ):
-        return _shared_search_stream(steps, poses, normals)
-
+    if share_search:
+        return _shared_search_stream(steps_in(features), poses, normals)
     return lambda clouds: (
         describe(features, batch_in_pose(clouds, pose, normals), n_columns) for pose in poses
     )

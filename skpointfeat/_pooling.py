@@ -77,7 +77,7 @@ class PointPooling(CloudTransformer):
         for each cloud, whatever the folds and the other descriptors. The rows are the same.
         It applies on the CPU, when every step of ``features`` is one of this package's.
     memory_bytes : float, default=4e9
-        The most that the folder may hold. The oldest rows make way.
+        The most that the stored rows may take. The oldest make way; no other file is touched.
     backend : {"cpu", "cupy"}, default="cpu"
         Where the kernels run. "cupy" needs an NVIDIA GPU, also takes clouds that are on it, and
         applies to every step of ``features`` that has a ``backend``.

@@ -14,6 +14,8 @@ from joblib import Memory
 
 from ._parameters import require
 
+# In the working folder, one named as the package is could hide it from imports, or be its source.
+_SUBFOLDER = "skpointfeat-rows"
 _FILE = "rows.sqlite"
 # WAL mode would write everything twice, and does not work on network drives.
 _SCHEMA = """
@@ -39,7 +41,7 @@ def folder_of(memory: Any) -> Path | None:
         location = memory.store_backend and memory.store_backend.location
     valid = location is None or (isinstance(location, str | PathLike) and location != "")
     require(valid, "memory", memory, "None, the path of a folder, or a joblib.Memory")
-    return None if location is None else Path(expanduser(location), "skpointfeat")
+    return None if location is None else Path(expanduser(location), _SUBFOLDER)
 
 
 class Store:

@@ -31,6 +31,7 @@ ARRAY, LABELS = make_shapes(12, 60, classes=["cup", "table"])
 RAGGED = [cloud[: 40 + index] for index, cloud in enumerate(ARRAY)]
 WITH_NORMALS = np.dstack([ARRAY, ARRAY / np.linalg.norm(ARRAY, axis=2, keepdims=True)])
 N = len(ARRAY)
+FILE = Path("skpointfeat-rows", "rows.sqlite")
 
 
 def both(*leading):
@@ -285,12 +286,23 @@ def test_any_bound_is_kept_and_leaves_the_rows_alone(pool):
     for most in range(70_000, 220_000, 15_000):
         for _ in range(2):
             assert_array_equal(pool.set_params(memory_bytes=most).fit_transform(ARRAY), expected)
-        assert (pool.memory / "skpointfeat" / "rows.sqlite").stat().st_size <= most
+        assert (pool.memory / FILE).stat().st_size <= most
+
+
+def test_other_files_outlive_eviction_and_repair(pool):
+    own = [pool.memory / name for name in ("rows.sqlite", FILE.with_name("notes.txt"))]
+    own[1].parent.mkdir(parents=True)
+    for path in [*own, pool.memory / FILE]:
+        path.write_text("Not a database.")
+    with pytest.warns(UserWarning, match="could not be used"):
+        pool.set_params(memory_bytes=1).fit_transform(ARRAY)
+    pool.transform(ARRAY)
+    assert [path.read_text() for path in own] == ["Not a database."] * 2
 
 
 def test_the_first_block_may_be_the_only_one_missing(pool):
     pool.fit_transform(ARRAY)
-    with closing(sqlite3.connect(pool.memory / "skpointfeat" / "rows.sqlite")) as database:
+    with closing(sqlite3.connect(pool.memory / FILE)) as database:
         database.executescript("DELETE FROM entries WHERE rowid = 1")
     assert_as_uncached(pool, ARRAY)
 

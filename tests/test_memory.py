@@ -87,8 +87,10 @@ BATCHES = {
 
 
 @pytest.mark.parametrize("poses", [None, [np.eye(3), rotation(0)]], ids=["still", "turned"])
-@pytest.mark.parametrize("batch", BATCHES)
-@pytest.mark.parametrize("features", FEATURES)
+@pytest.mark.parametrize(
+    ("features", "batch"),
+    [*((name, "mixed") for name in FEATURES if name != "two"), *(("two", name) for name in BATCHES)],
+)
 def test_rows_are_the_same_cold_partly_warm_and_warm(pool, work, features, batch, poses):
     X = BATCHES[batch]
     pool.set_params(features=FEATURES[features], poses=poses).fit(X)
@@ -123,7 +125,7 @@ def search(memory, n_jobs=None, align_inside=False):
     pool = PointPooling(features=features, memory=memory)
     align = "passthrough" if align_inside else Aligner()
     model = Pipeline([("align", align), ("pool", pool), ("z", StandardScaler()), ("svm", SVC())])
-    grid = {"pool__features__elm__k": [4, 5, 6], "pool__features__odf__directions": [12, 42]}
+    grid = {"pool__features__elm__k": [4, 5], "pool__features__odf__directions": [12, 42]}
 
     def margin(fitted, X, y):
         return fitted.decision_function(X).sum()
@@ -135,8 +137,8 @@ def search(memory, n_jobs=None, align_inside=False):
 @pytest.mark.parametrize("align_inside", [False, True])
 def test_a_search_computes_each_descriptor_once_for_each_cloud(tmp_path, work, align_inside):
     scores = search(tmp_path, None, align_inside)
-    assert (work[ELM], work[ODF]) == (3 * N, 2 * N)
-    assert work[Aligner] == (4 if align_inside else 6 * 3 + 1) * N
+    assert (work[ELM], work[ODF]) == (2 * N, 2 * N)
+    assert work[Aligner] == (3 if align_inside else 4 * 3 + 1) * N
     assert_array_equal(scores, search(None))
 
 

@@ -89,7 +89,10 @@ BATCHES = {
 @pytest.mark.parametrize("poses", [None, [np.eye(3), rotation(0)]], ids=["still", "turned"])
 @pytest.mark.parametrize(
     ("features", "batch"),
-    [*((name, "mixed") for name in FEATURES if name != "two"), *(("two", name) for name in BATCHES)],
+    [
+        *((name, "mixed") for name in FEATURES if name != "two"),
+        *(("two", name) for name in BATCHES),
+    ],
 )
 def test_rows_are_the_same_cold_partly_warm_and_warm(pool, work, features, batch, poses):
     X = BATCHES[batch]

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ from skpointfeat import (
     CanonicalPoseAligner,
     ConeODFTransformer,
     ELMDistanceFieldEmbedder,
+    KernelRidgeClassifier,
     PointPooling,
 )
 
@@ -26,20 +28,23 @@ GRID = {
     "pool__features__odf__directions": [12, 42],
 }
 FOLDS = 3
+# No cache spares the classifier, so its cost bounds the ratio.
+CLASSIFIERS = {"svc": SVC, "ridge": KernelRidgeClassifier}
 
 
-def model(memory, align_inside):
+def model(classifier, memory, align_inside):
     align = [("align", CanonicalPoseAligner(up_axis="z"))]
     descriptors = [("elm", ELMDistanceFieldEmbedder()), ("odf", ConeODFTransformer())]
     before, inside = ([], align) if align_inside else (align, [])
     pool = PointPooling(features=Pipeline(inside + descriptors), memory=memory)
-    return Pipeline([*before, ("pool", pool), ("scale", StandardScaler()), ("svm", SVC())])
+    after = [("scale", StandardScaler()), ("classify", CLASSIFIERS[classifier]())]
+    return Pipeline([*before, ("pool", pool), *after])
 
 
-def search(data, n_jobs, memory=None, align_inside=False, grid=GRID):
+def search(data, classifier, n_jobs, memory=None, align_inside=False, grid=GRID):
     """Give the seconds that a search takes, and its scores."""
     searcher = GridSearchCV(
-        model(memory, align_inside), grid, cv=FOLDS, n_jobs=n_jobs, error_score="raise"
+        model(classifier, memory, align_inside), grid, cv=FOLDS, n_jobs=n_jobs, error_score="raise"
     )
     start = time.perf_counter()
     searcher.fit(*data)
@@ -59,20 +64,23 @@ def main():
     parser.add_argument("data", help="the folder that holds modelnet40.npz")
     parser.add_argument("--per-class", type=int, default=FOLDS, help="clouds from each class")
     parser.add_argument("--classes", type=int, default=40)
-    parser.add_argument("--n-jobs", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--classifier", choices=CLASSIFIERS, default="svc")
+    parser.add_argument("--n-jobs", type=int, nargs="+", default=[2])
     options = parser.parse_args()
     clouds, labels = some_of_each_class(options.data, options.per_class)
     data = [own[: options.classes * options.per_class] for own in (clouds, labels)]
-    print(f"{len(data[0])} clouds, {len(ParameterGrid(GRID))} candidates, {FOLDS} folds\n")
+    print(f"{len(data[0])} clouds, {len(ParameterGrid(GRID))} candidates, {FOLDS} folds")
+    print(f"Classifier: {CLASSIFIERS[options.classifier].__name__}\n")
     table_row("n_jobs", "Aligner", "Nothing reused", "memory=", "Ratio", "Cache")
     table_row(*["---"] * 6)
     for n_jobs in options.n_jobs:
+        timed = partial(search, data, options.classifier, n_jobs)
         # Start the workers and load the compiled code.
-        search(data, n_jobs, grid={"pool__features__elm__m": [64, 256]})
-        plain, expected = search(data, n_jobs)
+        timed(grid={"pool__features__elm__m": [64, 256]})
+        plain, expected = timed()
         for align_inside, place in enumerate(["Before the pooling", "In features"]):
             with TemporaryDirectory() as folder:
-                cached, scores = search(data, n_jobs, folder, align_inside)
+                cached, scores = timed(folder, align_inside)
                 size = sum(path.stat().st_size for path in Path(folder).rglob("*"))
             np.testing.assert_array_equal(scores, expected)
             times = f"{plain:.1f} s", f"{cached:.1f} s", f"{plain / cached:.1f}x"

@@ -10,18 +10,19 @@ from ._ball import ball_points
 from ._base import BatchStep, PointTransformer
 from ._gpu_mapping import map_on_gpu, upload_checked
 from ._kernels.axes import Shapes
+from ._kernels.columns import Columns, centre_columns, local_columns, stacked
 from ._kernels.cuda.arrays import beside
 from ._kernels.cuda.batch import Clouds
 from ._kernels.cuda.local import LocalClouds
 from ._kernels.cuda.shapes import GpuShapes
-from ._kernels.local import Centred, centre
+from ._kernels.nearest import in_compact_runs
 from ._kernels.pose import distance_field_axes, mirrored, pca_axes, svd_axes
-from ._kernels.shapes import CpuShapes
+from ._kernels.shapes import CpuShapes, move_to_rows
 from ._mapping import map_chunks, take
 from ._normals import check_normals, refuse_any_undeclared_normals, turn_normals
 from ._parameters import check_flag, check_option
 from ._typing import Batch, BatchLike, Floats
-from ._validation import as_floats, check_all_values
+from ._validation import check_all_values
 
 #: The quarter turn that takes each axis to +z.
 UPRIGHT = {
@@ -32,7 +33,7 @@ UPRIGHT = {
 }
 _SYMMETRIC_SAMPLES = mirrored(ball_points(256, 0.5))
 # The paper's method needs uneven samples: it takes two of its axes from their noise.
-_PLAIN_SAMPLES = np.ascontiguousarray(ball_points(2048, 0.5).T, np.float32)
+_PLAIN_SAMPLES = in_compact_runs(ball_points(2048, 0.5))
 _METHODS: dict[str, Callable[[Shapes, int], Floats]] = {
     "distance_field": partial(distance_field_axes, samples=_SYMMETRIC_SAMPLES),
     "pca": pca_axes,
@@ -125,7 +126,7 @@ class CanonicalPoseAligner(PointTransformer):
         def on_cpu(chunk: range, n_threads: int) -> Floats:
             check_all_values(given := take(clouds, chunk))
             centred, _, matrices = self._solve_on_cpu(given, n_threads)
-            return _homogeneous(matrices, np.array([own.centroid for own in centred]))
+            return _homogeneous(matrices, centred.origins)
 
         def on_gpu(chunk: range) -> Floats:
             local, _, matrices = self._solve_on_gpu(upload_checked(take(clouds, chunk)))
@@ -164,11 +165,11 @@ class CanonicalPoseAligner(PointTransformer):
             rotations = np.where(radii[:, None, None], axes @ upright, upright)
         return rotations, rotations / sizes if self.scale else rotations
 
-    def _solve_on_cpu(self, clouds: Batch, n_threads: int) -> tuple[list[Centred], Floats, Floats]:
-        centred = [centre(as_floats(cloud)) for cloud in clouds]
-        points, _, radii, tolerances = zip(*centred, strict=True)
-        shapes_after = partial(CpuShapes, points, n_threads)
-        return centred, *self._solve(np.array(radii), np.array(tolerances), shapes_after)
+    def _solve_on_cpu(self, clouds: Batch, n_threads: int) -> tuple[Columns, Floats, Floats]:
+        columns = local_columns(clouds, stacked(clouds))
+        return columns, *self._solve(
+            *centre_columns(columns), partial(CpuShapes, columns, n_threads)
+        )
 
     def _solve_on_gpu(self, clouds: Batch) -> tuple[LocalClouds, Floats, Floats]:
         local = LocalClouds(Clouds(clouds))
@@ -184,9 +185,10 @@ class CanonicalPoseAligner(PointTransformer):
             self._check_normals_of(given)
             centred, rotations, matrices = self._solve_on_cpu(given, n_threads)
             for place, aligned in enumerate(take(out, chunk)):
-                aligned[:, :3] = centred[place].points @ matrices[place].T
-                aligned[:, 3:] = given[place][:, 3:]
-                turn_normals(aligned, rotations[place], self.normals)
+                move_to_rows(centred.values, centred.starts, matrices, place, np.asarray(aligned))
+                if self.n_features_in_ > 3:
+                    aligned[:, 3:] = given[place][:, 3:]
+                    turn_normals(aligned, rotations[place], self.normals)
 
         map_chunks(align, clouds, self.n_jobs, self._progress_label)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import psutil
@@ -39,11 +40,16 @@ def empty_batch(clouds: Batch, width: int, n_rows: Callable[[int], int] = int) -
         check_fits_in_memory(math.prod(shape) * dtype.itemsize, _STREAM_INSTEAD, gpu)
         return mark_if_tiny(library.empty(shape, dtype))
     # A list's clouds share one block, which the system maps far faster than many small ones.
-    kinds = [(n_rows(len(cloud)) * width, float_type(cloud)) for cloud in clouds]
-    sizes = [-(-count * dtype.itemsize // 8) * 8 for count, dtype in kinds]
+    kinds = [((n_rows(len(cloud)), width), float_type(cloud)) for cloud in clouds]
+    sizes = [-(-shape[0] * width * dtype.itemsize // 8) * 8 for shape, dtype in kinds]
     check_fits_in_memory(sum(sizes), _STREAM_INSTEAD, gpu)
     block = library.empty(sum(sizes), np.uint8)
+
+    def view(shape: tuple[int, int], dtype: Any, at: int) -> Any:
+        return block[at : at + shape[0] * width * dtype.itemsize].view(dtype).reshape(shape)
+
+    places = zip(kinds, accumulate(sizes, initial=0), strict=False)
     return [
-        mark_if_tiny(block[at : at + count * dtype.itemsize].view(dtype).reshape(-1, width))
-        for (count, dtype), at in zip(kinds, accumulate(sizes, initial=0), strict=False)
+        mark_if_tiny(view(*kind, at) if gpu else np.ndarray(*kind, block, at))
+        for kind, at in places
     ]

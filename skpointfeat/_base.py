@@ -22,9 +22,9 @@ from ._typing import Batch, BatchLike, Floats
 from ._validation import (
     as_floats,
     channels_of,
+    check_all_values,
     check_batch,
     check_shapes,
-    check_values,
     column_names,
     unless_lazy,
 )
@@ -87,7 +87,9 @@ class CloudEstimator(StoredEstimator):
         return on_gpu(clouds[0]) or self.backend == "cupy" or any(map(has_gpu_step, inside))
 
     def _check_fitted(self) -> None:
-        check_is_fitted(self)
+        # scikit-learn's check builds the tags, which takes longer than a small cloud's work.
+        if not hasattr(self, "n_features_in_"):
+            check_is_fitted(self)
         self._check_parameters()
 
     def _check_shapes(self, X: BatchLike) -> Batch:
@@ -121,10 +123,10 @@ class CloudEstimator(StoredEstimator):
         """Give ``work(index, cloud, n_threads)`` for each cloud, once its values are checked."""
 
         def on_chunk(chunk: range, n_threads: int) -> list[Any]:
+            check_all_values(take(clouds, chunk))
             results = []
             for place, index in enumerate(chunk):
                 with numbered([place]):
-                    check_values(clouds[index])
                     results.append(work(index, as_floats(clouds[index]), n_threads))
             return results
 

@@ -96,6 +96,8 @@ def map_chunks(
     every chunk is given them all, and starts in the calling thread.
     """
     n_threads = thread_count(n_jobs)
+    if len(clouds) == 1 and n_threads == 1 and label is None:
+        return [work(range(1), 1)]
     sizes = sizes_of(clouds)
     share = int(sizes.sum()) // (4 * n_threads)
     chunks = chunks_of(sizes, _CHUNK_POINTS if n_threads == 1 else min(_CHUNK_POINTS, share))

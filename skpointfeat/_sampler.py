@@ -1,16 +1,24 @@
 """A chosen number of points from each cloud."""
 
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any, Self, cast
 
 import numpy as np
 
-from ._base import CloudStep, PointTransformer
-from ._kernels.farthest import farthest_positions
+from ._base import PointTransformer
+from ._kernels.columns import local_columns, stacked
+from ._kernels.farthest import mark_farthest
 from ._kernels.selection import spread_evenly
 from ._kernels.tree import build_tree, rows_in_order
-from ._kernels.voxels import voxel_rows
+from ._kernels.voxel_sampling import mark_voxels
+from ._mapping import map_chunks, sizes_of, take
 from ._parameters import check_flag, check_integer, check_option, check_seed, draw_seeds
-from ._typing import Batch, BatchLike, Floats, Integers
+from ._typing import Batch, BatchLike, Integers
+from ._validation import as_floats, check_all_values
+
+_EVEN_METHODS = {"farthest": mark_farthest, "voxel": mark_voxels}
 
 
 class PointSampler(PointTransformer):
@@ -31,7 +39,7 @@ class PointSampler(PointTransformer):
     random_state : int, RandomState or None, default=0
         Seeds ``method="random"``.
     n_jobs : int or None, default=None
-        Threads. None is 1 and -1 is every core.
+        Threads, over clouds. None is 1 and -1 is every core.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -82,7 +90,8 @@ class PointSampler(PointTransformer):
         return cast(Batch, self._over_batch("_sample_indices", X))
 
     def _sample_indices(self, clouds: Batch) -> Batch:
-        rows = self._map_clouds(lambda _, cloud, n_threads: self._rows(cloud, n_threads), clouds)
+        chunks = self._map_rows(lambda chunk, rows: [own.copy() for own in rows], clouds)
+        rows = [own for chunk in chunks for own in chunk]
         return np.stack(rows) if isinstance(clouds, np.ndarray) else rows
 
     def _check_parameters(self) -> None:
@@ -99,28 +108,51 @@ class PointSampler(PointTransformer):
     def _n_rows(self, n_points: int) -> int:
         return int(self.n_points if self.upsample else min(self.n_points, n_points))
 
-    def _rows(self, cloud: Floats, n_threads: int) -> Integers:
-        rounds, rest = divmod(self._n_rows(len(cloud)), len(cloud))
-        chosen = self._choose(cloud, rest, n_threads) if rest else np.arange(0)
-        return np.sort(np.concatenate([np.arange(rounds * len(cloud)) % len(cloud), chosen]))
+    def _fill_on_cpu(self, clouds: Batch, out: Batch) -> None:
+        def fill(chunk: range, rows: list[Integers]) -> None:
+            for cloud, own, sample in zip(take(clouds, chunk), rows, take(out, chunk), strict=True):
+                sample[:] = cloud.take(own, axis=0)
 
-    def _choose(self, cloud: Floats, count: int, n_threads: int) -> Integers:
-        """Choose fewer rows than the cloud has, none twice."""
-        if self.method == "random":
-            return np.random.default_rng(self.seed_).choice(len(cloud), count, replace=False)
-        tree = build_tree(cloud, n_threads)
-        rows = rows_in_order(tree, cloud)
-        firsts = (np.cumsum(tree.weight) - tree.weight).astype(np.int64)
-        if count >= tree.size:
-            # Every distinct point is needed, and copies make up the rest.
-            copies = np.delete(rows, firsts)
-            return np.r_[rows[firsts], copies[spread_evenly(count - tree.size, len(copies))]]
-        if self.method == "farthest":
-            return rows[firsts[farthest_positions(tree, count)]]
-        return rows[firsts[voxel_rows(tree.xyz[:, : tree.size].T.copy(), count)]]
+        self._map_rows(fill, clouds)
 
-    def _cloud_step(self) -> CloudStep:
-        def sample(cloud: Floats, out: Floats, n_threads: int) -> None:
-            out[:] = cloud[self._rows(cloud, n_threads)]
+    def _map_rows(self, use: Callable[[range, list[Integers]], Any], clouds: Batch) -> list[Any]:
+        """Give ``use(chunk, rows)`` for each chunk, with the rows that its clouds keep."""
 
-        return sample
+        @cache
+        def drawn(size: int) -> Integers:
+            if not (rest := self._n_rows(size) % size):
+                return np.arange(0)
+            marks = np.zeros(size, bool)
+            marks[np.random.default_rng(self.seed_).choice(size, rest, replace=False)] = True
+            return marks.nonzero()[0]
+
+        def on_chunk(chunk: range, n_threads: int) -> Any:
+            check_all_values(given := take(clouds, chunk))
+            sizes = sizes_of(given).tolist()
+            rows = map(drawn, sizes) if self.method == "random" else self._spread(given, sizes)
+            return use(chunk, list(map(self._with_whole_rounds, rows, sizes)))
+
+        return map_chunks(on_chunk, clouds, self.n_jobs, self._progress_label, whole_clouds=True)
+
+    def _with_whole_rounds(self, rows: Integers, size: int) -> Integers:
+        """Add every row as often as the result has room for all of them."""
+        if size > self.n_points:
+            return rows
+        return np.sort(np.concatenate([np.arange(self._n_rows(size) - len(rows)) % size, rows]))
+
+    def _spread(self, clouds: Batch, sizes: list[int]) -> Iterator[Integers]:
+        """Choose evenly spread rows, beyond the whole rounds, none twice."""
+        wanted, rows = [self._n_rows(size) % size for size in sizes], stacked(clouds)
+        chosen = np.zeros(len(rows), bool)
+        if any(wanted):
+            columns, channels = local_columns(clouds, rows), np.array(rows[:, 3:], float, order="C")
+            _EVEN_METHODS[self.method](columns, channels, np.array(wanted), chosen)
+        for index, (start, stop) in enumerate(pairwise(accumulate(sizes, initial=0))):
+            own = chosen[start:stop].nonzero()[0]
+            if missing := wanted[index] - len(own):
+                # Every distinct point is needed, and copies make up the rest.
+                cloud = as_floats(clouds[index])
+                copies = rows_in_order(build_tree(cloud), cloud)
+                copies = copies[~chosen[start + copies]]
+                own = np.union1d(own, copies[spread_evenly(missing, len(copies))])
+            yield own

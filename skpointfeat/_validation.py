@@ -17,8 +17,10 @@ from ._typing import Batch, BatchLike, Floats
 
 #: What pooled rows may be. Anything else is converted to the first.
 ROW_TYPES = (np.float64, np.float32)
+_DOUBLE, _SINGLE = map(np.dtype, ROW_TYPES)
 # Squares of differences must not overflow.
 _LARGEST_VALUE = 1e100
+_JOINED_VALUES = 2**15
 # Columns for xyz and the likes of intensity, normals and colour.
 WIDEST_RAW_CLOUD = 12
 _LONE_CLOUD = (
@@ -55,7 +57,7 @@ def mark_if_tiny(out: Floats) -> Floats:
 
 def float_type(cloud: Floats) -> Any:
     """Give the type of a cloud's results: float32 stays, and all else becomes float64."""
-    return np.dtype(np.float32 if cloud.dtype.type is np.float32 else np.float64)
+    return _SINGLE if cloud.dtype.type is np.float32 else _DOUBLE
 
 
 def as_floats(cloud: Floats) -> Floats:
@@ -65,7 +67,14 @@ def as_floats(cloud: Floats) -> Floats:
     return np.asarray(cloud, float_type(cloud))
 
 
+def _is_plain(item: Any) -> bool:
+    """Tell whether this is the usual cloud, which needs no closer look."""
+    return type(item) is np.ndarray and item.ndim == 2 and item.dtype.kind == "f" and len(item) > 0
+
+
 def _as_cloud(item: Any, index: int, channels: Sequence[str] | None = None) -> Floats:
+    if _is_plain(item):
+        return item
     item = unwrap(item, index, channels)
     if np.ma.is_masked(item):
         raise CloudError("has masked values. Drop those points or fill them in.", index)
@@ -169,6 +178,8 @@ def check_shapes(
             return X
         return np.stack([_as_cloud(item, index) for index, item in enumerate(X)])
     items = list(X)
+    if all(_is_plain(item) and item.shape[1] == n_columns for item in items):
+        return items
     channels = channels_of(items) if channels is None else channels
     with naming_sources(X):
         for index, item in enumerate(() if gpu else items):
@@ -180,9 +191,13 @@ def check_shapes(
     return clouds
 
 
+def _in_range(values: Floats) -> bool:
+    return float(values.min()) >= -_LARGEST_VALUE and float(values.max()) <= _LARGEST_VALUE
+
+
 def check_values(cloud: Floats, index: int = 0) -> None:
     """Refuse NaN, infinity and values too large to square."""
-    if not (float(cloud.min()) >= -_LARGEST_VALUE and float(cloud.max()) <= _LARGEST_VALUE):
+    if not _in_range(cloud):
         cloud = to_host(cloud)
         row, column = np.argwhere(~(np.abs(cloud.astype(np.float64)) <= _LARGEST_VALUE))[0]
         value = cloud[row, column]
@@ -200,6 +215,11 @@ def check_all_values(clouds: Batch) -> None:
     each_kind = clouds[:1] if is_array(clouds) else clouds
     if on_gpu(clouds[0]) and all(cloud.dtype == float_type(cloud) for cloud in each_kind):
         suspects = Clouds(clouds).holding_values_beyond(_LARGEST_VALUE).tolist()
+    elif not on_gpu(clouds[0]) and len(clouds) > 1:
+        # Small clouds take less time to join than to check one by one.
+        few = is_array(clouds) or sum(cloud.size for cloud in clouds) <= _JOINED_VALUES
+        if few and _in_range(clouds if is_array(clouds) else np.concatenate(clouds)):
+            return
     for index in suspects:
         check_values(clouds[index], index)
 

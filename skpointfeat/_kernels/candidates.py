@@ -95,13 +95,3 @@ def try_each(lists: Floats, start: int, count: int, x: Any, y: Any, z: Any) -> A
         dx, dy, dz = x - lists[0, i], y - lists[1, i], z - lists[2, i]
         closest = minimum(fma(dx, dx, fma(dy, dy, dz * dz)), closest)
     return sqrt(closest)
-
-
-@kernel
-def nearest_distances(places: Floats, points: Floats) -> Floats:
-    """Measure from a few places, in whole vectors, to the nearest point. Both are (3, n)."""
-    distances = np.empty(places.shape[1], np.float32)
-    for at in range(0, len(distances), LANES):
-        x, y, z = load(places, (0, at)), load(places, (1, at)), load(places, (2, at))
-        store(distances, at, try_each(points, 0, points.shape[1], x, y, z))
-    return distances

@@ -1,111 +1,121 @@
 """What the choice of a pose measures on each cloud's points, on the CPU."""
 
-from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from .._typing import Floats, Integers
-from .axes import FLIPS, GENERIC, SKEW, along, lean
-from .candidates import nearest_distances
+from .axes import FLIPS, GENERIC, SKEW
+from .buckets import new_room
+from .columns import Columns, block_at, vectors_at
 from .jit import inner, kernel
+from .nearest import nearest_distances
+from .simd import LANES, fma, repeat, total
 from .threads import each
 
-# Points tried at once; they stay in the cache.
-_PART = 4096
-
-
-@kernel
-def covariance(places: Floats, weights: Floats) -> Floats:
-    """Give the covariance matrix of weighted (n, 3) places."""
-    moment, mean, mass = np.zeros((3, 3)), np.zeros(3), 0.0
-    for row in range(len(places)):
-        mass += weights[row]
-        for i in range(3):
-            weighted = weights[row] * places[row, i]
-            mean[i] += weighted
-            for j in range(3):
-                moment[i, j] += weighted * places[row, j]
-    for i in range(3):
-        for j in range(3):
-            moment[i, j] = (moment[i, j] - mean[i] * mean[j] / mass) / mass
-    return moment
+# Points searched at once; they stay in the cache.
+_PART = 2**17
 
 
 @inner
-def _length_along(axes: Floats, first: int, stop: int, points: Floats, row: int) -> float:
-    squared = 0.0
-    for axis in range(first, stop):
-        squared += along(axes, axis, points, row) ** 2
-    return np.sqrt(squared)
+def _along(matrix: Floats, axis: int, point: tuple[Any, Any, Any]) -> Any:
+    x, y, z = point
+    return x * matrix[axis, 0] + y * matrix[axis, 1] + z * matrix[axis, 2]
 
 
 @kernel
-def _farthest(
-    points: Floats, axes: Floats, first: int, stop: int, tolerance: float
-) -> tuple[int, float]:
-    longest, best = 0.0, -1
-    for row in range(len(points)):
-        longest = max(longest, _length_along(axes, first, stop, points, row))
-    for row in range(len(points)):
-        far = _length_along(axes, first, stop, points, row) >= longest - tolerance
-        if far and (best < 0 or lean(points, row) > lean(points, best)):
-            best = row
-    return best, longest
-
-
-@kernel
-def _flip_scores(points: Floats, rule: int, axes: Floats, n_flips: int) -> Floats:
-    scores = np.empty(n_flips)
-    for flip in range(n_flips):
-        a, b, c, total = FLIPS[flip, 0], FLIPS[flip, 1], FLIPS[flip, 2], 0.0
-        for row in range(len(points)):
-            x, y = a * along(axes, 0, points, row), b * along(axes, 1, points, row)
-            z = c * along(axes, 2, points, row)
-            if rule == SKEW:
-                total += x**3 + y**3 + z**3
+def _moments(columns: Columns, matrices: Floats, cubes: bool) -> Floats:
+    """Give the mean products of the moved coordinates or, in the first row, their mean cubes."""
+    out = np.empty((len(matrices), 3, 3))
+    for cloud in range(len(out)):
+        size = columns.sizes[cloud]
+        xyz, matrix = block_at(columns.values, columns.starts[cloud], size), matrices[cloud]
+        xx = yy = zz = xy = xz = yz = repeat(0.0)
+        for at in range(0, size, LANES):
+            point = vectors_at(xyz, at)
+            x, y, z = _along(matrix, 0, point), _along(matrix, 1, point), _along(matrix, 2, point)
+            if cubes:
+                xx, xy, xz = fma(x * x, x, xx), fma(y * y, y, xy), fma(z * z, z, xz)
             else:
-                total += np.sin(4 * (GENERIC[0] * x + GENERIC[1] * y + GENERIC[2] * z) + 1)
-        scores[flip] = total / len(points)
-    return scores
+                xx, yy, zz = fma(x, x, xx), fma(y, y, yy), fma(z, z, zz)
+                xy, xz, yz = fma(x, y, xy), fma(x, z, xz), fma(y, z, yz)
+        own = out[cloud]
+        own[0, 0], own[1, 1], own[2, 2] = total(xx) / size, total(yy) / size, total(zz) / size
+        own[0, 1] = own[1, 0] = total(xy) / size
+        own[0, 2] = own[2, 0] = total(xz) / size
+        own[1, 2] = own[2, 1] = total(yz) / size
+    return out
 
 
 @kernel
-def _field_of_part(samples: Floats, points: Floats, axes: Floats) -> Floats:
-    turned = np.empty((3, len(points)), np.float32)
+def _move_part(xyz: Floats, start: int, count: int, matrix: Floats, moved: Floats) -> None:
     for axis in range(3):
-        for row in range(len(points)):
-            turned[axis, row] = along(axes, axis, points, row)
-    return nearest_distances(samples, turned)
+        a, b, c = matrix[axis, 0], matrix[axis, 1], matrix[axis, 2]
+        for i in range(count):
+            at = np.uint64(start + i)
+            moved[axis, i] = a * xyz[0, at] + b * xyz[1, at] + c * xyz[2, at]
+
+
+@kernel
+def move_to_rows(
+    values: Floats, starts: Integers, matrices: Floats, cloud: int, out: Floats
+) -> None:
+    """Write one cloud of some ``Columns``, times its matrix, to the first columns of ``out``."""
+    xyz, matrix = block_at(values, starts[cloud], len(out)), matrices[cloud]
+    for i in range(len(out)):
+        point = xyz[0, i], xyz[1, i], xyz[2, i]
+        x, y, z = _along(matrix, 0, point), _along(matrix, 1, point), _along(matrix, 2, point)
+        out[i, 0], out[i, 1], out[i, 2] = x, y, z
 
 
 class CpuShapes:
-    """``Shapes`` for centred (n, 3) points, which ``matrices`` take to radius 1."""
+    """``Shapes`` for centred clouds, which ``matrices`` take to radius 1."""
 
     def __init__(
-        self, centred: Sequence[Floats], n_threads: int, matrices: Floats, tolerances: Floats
+        self, centred: Columns, n_threads: int, matrices: Floats, tolerances: Floats
     ) -> None:
-        self._clouds = [points @ own.T for points, own in zip(centred, matrices, strict=True)]
+        self._columns, self._matrices = centred, matrices
         self.tolerances, self._n_threads = tolerances, n_threads
 
+    def _block(self, cloud: int) -> tuple[Floats, int]:
+        size = int(self._columns.sizes[cloud])
+        return block_at(self._columns.values, self._columns.starts[cloud], size), size
+
+    def _points(self, cloud: int) -> Floats:
+        """Give (3, n) points, for the rules that only symmetric shapes need."""
+        xyz, size = self._block(cloud)
+        return np.asarray(self._matrices[cloud] @ xyz[:, :size])
+
     def moments(self) -> Floats:
-        return np.array([covariance(points, np.ones(len(points))) for points in self._clouds])
+        return _moments(self._columns, self._matrices, False)
 
     def farthest(self, axes: Floats, first: int, stops: Integers) -> Floats:
-        out = np.empty((len(axes), 4))
-        for i, points in enumerate(self._clouds):
-            row, out[i, 3] = _farthest(points, axes[i], first, stops[i], self.tolerances[i])
-            out[i, :3] = points[row]
+        out = np.zeros((len(axes), 4))
+        for cloud in np.flatnonzero(stops > first + 1).tolist():
+            points = self._points(cloud)
+            lengths = np.linalg.norm(axes[cloud, first : stops[cloud]] @ points, axis=0)
+            far = points[:, lengths >= lengths.max() - self.tolerances[cloud]]
+            out[cloud] = *far[:, np.argmax(GENERIC @ far)], lengths.max()
         return out
 
     def flip_scores(self, rule: int, axes: Floats, n_flips: int) -> Floats:
-        pairs = zip(self._clouds, axes, strict=True)
-        return np.array([_flip_scores(points, rule, own, n_flips) for points, own in pairs])
+        if rule == SKEW:
+            cubes = _moments(self._columns, axes @ self._matrices, True)[:, :1]
+            return np.asarray((cubes * FLIPS[:n_flips]).sum(axis=2))
+        leans = (FLIPS[:n_flips] * GENERIC @ own @ self._points(i) for i, own in enumerate(axes))
+        return np.array([np.sin(4 * lean + 1).mean(axis=1) for lean in leans])
 
     def distance_fields(self, samples: Floats, axes: Floats) -> Floats:
-        def field_of(points: Floats, own: Floats) -> Floats:
-            parts = [points[start : start + _PART] for start in range(0, len(points), _PART)]
-            fields = each(lambda part: _field_of_part(samples, part, own), parts, self._n_threads)
-            return reduce(np.minimum, fields)
+        def field_of(cloud: int, matrix: Floats) -> Floats:
+            xyz, size = self._block(cloud)
 
-        return np.array(list(map(field_of, self._clouds, axes)))
+            def of_part(start: int) -> Floats:
+                count = min(size - start, _PART)
+                moved = np.zeros((3, count + LANES), np.float32)
+                _move_part(xyz, start, count, matrix, moved)
+                return nearest_distances(samples, moved, count, new_room(count, np.float32))
+
+            return reduce(np.minimum, each(of_part, range(0, size, _PART), self._n_threads))
+
+        return np.array([field_of(*pair) for pair in enumerate(axes @ self._matrices)])

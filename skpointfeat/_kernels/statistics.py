@@ -2,42 +2,102 @@
 
 import numpy as np
 
-from .._typing import Floats, Mask
-from .jit import kernel
-from .simd import LANES, fma, load, maximum, minimum, repeat, sqrt, store
+from .._typing import Floats, Integers, Mask
+from .jit import inner, kernel
+from .simd import _loader, fma, maximum, minimum, sqrt, store
 
 STATISTICS = ("mean", "std", "max", "min")
 
+# Coordinates alone fill most of so short a vector.
+_WIDTH = 4
+_load = _loader(_WIDTH)
+# Rows handled together, so that they stay in the cache.
+_STRIP = 1024
+# The last of the running sums is a member's values. The others run from it, so that a large
+# mean does not swamp the spread.
+_STEPS, _SQUARES, _HIGH, _LOW, _FIRST = range(5)
+
+
+@inner
+def _add_rows(values: Floats, rows: Integers, sets: int, counts: Integers, sums: Floats) -> None:
+    """Add some rows to each of the sets that has a bit in ``sets``."""
+    for at in range(0, values.shape[1], _WIDTH):
+        first = high = low = _load(values, (rows[0], at))
+        steps = squares = first * 0
+        for row in rows:
+            value = _load(values, (row, at))
+            step = value - first
+            steps, squares = steps + step, fma(step, step, squares)
+            high, low = maximum(value, high), minimum(value, low)
+        for own in range(len(counts)):
+            if sets >> own & 1:
+                if counts[own] == 0:
+                    for part in range(5):
+                        store(sums, (own, part, at), first * 0 if part < _HIGH else first)
+                shift = first - _load(sums, (own, _FIRST, at))
+                moved = fma(shift, len(rows), steps)
+                store(sums, (own, _STEPS, at), _load(sums, (own, _STEPS, at)) + moved)
+                moved = fma(shift, steps + moved, squares)
+                store(sums, (own, _SQUARES, at), _load(sums, (own, _SQUARES, at)) + moved)
+                store(sums, (own, _HIGH, at), maximum(_load(sums, (own, _HIGH, at)), high))
+                store(sums, (own, _LOW, at), minimum(_load(sums, (own, _LOW, at)), low))
+    for own in range(len(counts)):
+        counts[own] += len(rows) * (sets >> own & 1)
+
 
 @kernel
-def _padded_statistics(values: Floats, members: Mask) -> Floats:
-    out = np.empty((len(members), len(STATISTICS), values.shape[1]))
-    rows = np.empty(len(values), np.int64)
-    for group in range(len(members)):
-        count = 0
-        for row in range(len(values)):
-            rows[np.uint64(count)] = row
-            count += members[group, row]
-        for at in range(0, values.shape[1], LANES):
-            # Sums run from a member, so that a large mean does not swamp the spread.
-            first = high = low = load(values, (rows[0], at))
-            steps = squares = repeat(0.0)
-            for i in range(count):
-                value = load(values, (rows[i], at))
-                step = value - first
-                steps, squares = steps + step, fma(step, step, squares)
-                high, low = maximum(value, high), minimum(value, low)
-            step = steps / count
-            store(out, (group, 0, at), first + step)
-            store(out, (group, 1, at), sqrt(maximum(squares / count - step * step, 0)))
-            store(out, (group, 2, at), high)
-            store(out, (group, 3, at), low)
-    return out
+def _add_strip(
+    points: Floats, values: Floats, codes: Integers, counts: Integers, sums: Floats
+) -> None:
+    """Sort rows by the sets that they are in, so that each is read once however many those are."""
+    rows, ends = np.empty(len(codes), np.int32), np.zeros(257, np.int32)
+    for row in range(len(codes)):
+        values[row, 0], values[row, 1], values[row, 2] = (
+            points[row, 0],
+            points[row, 1],
+            points[row, 2],
+        )
+        ends[np.uint32(codes[row] + 1)] += 1
+    for code in range(256):
+        ends[code + 1] += ends[code]
+    for row in range(len(codes)):
+        rows[np.uint32(ends[codes[row]])] = row
+        ends[codes[row]] += 1
+    for code in range(1, 256):
+        if ends[code - 1] < ends[code]:
+            _add_rows(values, rows[ends[code - 1] : ends[code]], code, counts, sums)
+
+
+@kernel
+def _as_bits(members: Mask) -> Integers:
+    codes = np.zeros(members.shape[1], np.uint8)
+    for own in range(len(members)):
+        bit = np.uint8(1 << own)
+        for row in range(len(codes)):
+            codes[row] |= bit if members[own, row] else np.uint8(0)
+    return codes
+
+
+@kernel
+def _finish(counts: Integers, sums: Floats) -> None:
+    """Turn the running sums into ``STATISTICS``."""
+    for own in range(len(counts)):
+        for at in range(0, sums.shape[2], _WIDTH):
+            step = _load(sums, (own, _STEPS, at)) / counts[own]
+            variance = _load(sums, (own, _SQUARES, at)) / counts[own] - step * step
+            store(sums, (own, _STEPS, at), _load(sums, (own, _FIRST, at)) + step)
+            store(sums, (own, _SQUARES, at), sqrt(maximum(variance, 0)))
 
 
 def column_statistics(points: Floats, channels: Floats, members: Mask) -> Floats:
-    """Give (sets, STATISTICS, 3 + channels) in float64, for (sets, rows) non-empty ``members``."""
-    width = 3 + channels.shape[1]
-    values = np.zeros((len(points), width + -width % LANES))
-    values[:, :3], values[:, 3:width] = points, channels
-    return _padded_statistics(values, members)[..., :width]
+    """Give (sets, STATISTICS, 3 + channels) in float64, for up to 8 non-empty sets of rows."""
+    width, codes = 3 + channels.shape[1], _as_bits(members)
+    values = np.zeros((min(len(points), _STRIP), width + -width % _WIDTH))
+    counts, sums = np.zeros(len(members), np.int64), np.empty((len(members), 5, values.shape[1]))
+    for start in range(0, len(points), _STRIP):
+        strip = slice(start, start + _STRIP)
+        if width > 3:
+            values[: len(points) - start, 3:width] = channels[strip]
+        _add_strip(points[strip], values, codes[strip], counts, sums)
+    _finish(counts, sums)
+    return sums[:, : len(STATISTICS), :width]

@@ -6,44 +6,12 @@ import numpy as np
 
 from .._typing import Floats, Integers
 from .jit import kernel
-from .selection import spread_evenly
 from .simd import whole_vectors
 from .tree import Tree, first_copies, put_in_order
 
-# The grid is shifted, and its side irrational, so that a lattice does not sit on its faces.
-_SHIFT = np.array([0.3191725133961645, 0.6710436067037893, 0.5497004779019703])
-_SIDE_STEP = 2.0 ** (-1 / 24)
-_FINEST_STEP = 24 * 60
+#: The grid is shifted, so that a lattice does not sit on its faces.
+SHIFT = np.array([0.3191725133961645, 0.6710436067037893, 0.5497004779019703])
 _NONE = np.empty(0, np.int32)
-
-
-def voxel_rows(points: Floats, n_chosen: int) -> Integers:
-    """Choose among more than ``n_chosen`` distinct (n, 3) points about a local origin.
-
-    Bisection finds a side that just gives enough voxels. Each offers the point nearest its
-    middle, and any surplus is thinned evenly.
-    """
-    coarsest = np.pi * np.abs(points).max()
-
-    def in_voxels(step: int) -> Floats:
-        return np.asarray(points / (coarsest * _SIDE_STEP**step) + _SHIFT)
-
-    too_few, enough = 0, _FINEST_STEP
-    while enough - too_few > 1:
-        step = min((too_few + enough) // 2, 2 * too_few + 96)
-        first = first_copies(np.floor(in_voxels(step)))
-        if np.count_nonzero(first == np.arange(len(points))) >= n_chosen:
-            enough = step
-        else:
-            too_few = step
-    scaled = in_voxels(enough)
-    corners = np.floor(scaled)
-    voxel, gap = first_copies(corners), np.square(scaled - corners - 0.5).sum(axis=1)
-    least = np.full(len(points), np.inf)
-    np.minimum.at(least, voxel, gap)
-    rows = np.flatnonzero(gap == least[voxel])
-    rows = rows[np.lexsort(corners[rows].T)]
-    return np.asarray(rows[spread_evenly(n_chosen, len(rows))])
 
 
 @kernel
@@ -54,7 +22,7 @@ def _runs(xyz: Floats, side: float, run: Integers, corners: Floats) -> int:
         if run[at] >= 0:
             new = n_runs == 0
             for axis in range(3):
-                corners[n_runs, axis] = np.floor(xyz[axis, at] / side + _SHIFT[axis])
+                corners[n_runs, axis] = np.floor(xyz[axis, at] / side + SHIFT[axis])
                 new |= corners[n_runs, axis] != corners[max(n_runs - 1, 0), axis]
             n_runs += new
             run[at] = n_runs - 1

@@ -76,13 +76,13 @@ def turned(clouds, rotation, random):
     return [Rotation.from_quat(q).apply(c) for q, c in zip(quaternions, clouds, strict=True)]
 
 
-def best_times(*calls, repeats=5):
+def best_times(*calls, repeats=5, clock=time.perf_counter):
     """Give each call's least time. They take turns, so that all meet the same conditions."""
     times = np.empty((repeats, len(calls)))
     for repeat, which in np.ndindex(times.shape):
-        start = time.perf_counter()
+        start = clock()
         calls[which]()
-        times[repeat, which] = time.perf_counter() - start
+        times[repeat, which] = clock() - start
     return times.min(axis=0)
 
 

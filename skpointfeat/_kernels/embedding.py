@@ -1,5 +1,7 @@
 """ELM weights of the distance field around each point, one tile of points at a time."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from .._typing import Floats, Integers
@@ -80,6 +82,39 @@ def _patch_points(
 
 
 @kernel
+def _write_leaves(
+    fields: Floats, panels: Floats, rows: Integers, out: Floats, columns: tuple[int, int]
+) -> None:
+    """Project the field of each 16 ``rows``, into ``columns`` of ``out``."""
+    beta = np.empty((LANES, len(panels) * WIDE_LANES), np.float32)
+    for leaf in range(len(fields)):
+        _project(fields[leaf], panels, beta)
+        for i in range(min(LANES, len(rows) - leaf * LANES)):
+            target = out[rows[leaf * LANES + i], columns[0] : columns[1]]
+            for column in range(len(target)):
+                target[column] = beta[i, column]
+
+
+@kernel
+def _embed_by_grid(
+    centres: Floats,
+    points: Floats,
+    samples: Floats,
+    panels: Floats,
+    rows: Integers,
+    out: Floats,
+    columns: tuple[int, int],
+) -> bool:
+    """Embed a patch, unless it is too dense for a grid."""
+    grid = build_grid(centres, samples.shape[1], points)
+    if grid.complete:
+        field = np.empty((1, samples.shape[1] * LANES), np.float32)
+        for at in range(0, len(rows), LANES):
+            grid_distances(grid, centres, at, samples, field[0])
+            _write_leaves(field, panels, rows[at : at + LANES], out, columns)
+    return grid.complete
+
+
 def embed_tile(
     tree: Tree,
     tile_start: int,
@@ -91,30 +126,12 @@ def embed_tile(
     columns: tuple[int, int],
 ) -> None:
     """Write the weights of a tile's points to a range of ``columns`` in ``out[rows]``."""
-    edges = cut_run(
-        tree.xyz,
-        tile_start,
-        tile_start + len(rows),
-        _PATCH_POINTS,
-        _SHORT_SIDE * radius,
-        PATCH_SIDE * radius,
-    )
-    m, found = samples.xyz.shape[1], position_buffer(tree.size)
-    beta = np.empty((LANES, len(panels) * WIDE_LANES), np.float32)
-    for patch in range(len(edges) - 1):
-        start, stop = edges[patch], edges[patch + 1]
+    sides = _SHORT_SIDE * radius, PATCH_SIDE * radius
+    edges = cut_run(tree.xyz, tile_start, tile_start + len(rows), _PATCH_POINTS, *sides)
+    found = position_buffer(tree.size)
+    # Choosing here leaves the walk uncompiled until a cloud is dense enough to need it.
+    for start, stop in pairwise(edges.tolist()):
         centres, points = _patch_points(tree, start, stop, radius, found)
-        grid = build_grid(centres, m, points)
-        if grid.complete:
-            field = np.empty((1, m * LANES), np.float32)
-        else:
-            field = walk_distances(hierarchy(centres, LANES), samples, points)
-        for leaf in range(centres.shape[1] // LANES):
-            if grid.complete:
-                grid_distances(grid, centres, leaf * LANES, samples.xyz, field[0])
-            _project(field[0 if grid.complete else leaf], panels, beta)
-            first = start + leaf * LANES
-            for i in range(min(LANES, stop - first)):
-                target = out[rows[first + i - tile_start], columns[0] : columns[1]]
-                for column in range(len(target)):
-                    target[column] = beta[i, column]
+        target = panels, rows[start - tile_start : stop - tile_start], out, columns
+        if not _embed_by_grid(centres, points, samples.xyz, *target):
+            _write_leaves(walk_distances(hierarchy(centres, LANES), samples, points), *target)

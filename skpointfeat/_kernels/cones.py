@@ -6,19 +6,28 @@ import numpy as np
 
 from .._typing import Floats, Integers
 from .jit import inner, kernel
-from .neighbours import SQUARED, Neighbourhood, find_neighbours, new_neighbourhood, noise_at
-from .pivots import ALL_AXES, Z_AXIS, cone_frame
+from .pivots import NO_AXIS, Z_AXIS, cone_frame, dot, unit
+from .search import (
+    NOISE,
+    Neighbourhoods,
+    find_neighbours,
+    neighbour,
+    new_neighbourhoods,
+    take_points,
+)
 from .simd import (
     LANES,
-    WIDE_LANES,
-    append_positions,
+    aligned_rows,
+    as_float32,
+    as_float64,
+    bits,
     fma,
+    lane_value,
     load,
-    load_wide,
-    maximum,
-    minimum,
+    repeat,
     sqrt,
     store,
+    store_columns,
     where,
 )
 from .tree import Tree
@@ -36,34 +45,39 @@ _ARC_POLYNOMIAL = tuple(
 )
 
 
+# Neighbours are counted so many at a time, each as these rows after its unit offset.
+_BATCH = 32
+_MARGIN, _COPIES, _ROWS = 3, 4, 5
+
+
 class Cones(NamedTuple):
     """The cones and scales, laid out for the kernel."""
 
-    #: (5, padded cones) float32: each cone's axis, cosine, and distance from the z axis.
+    #: (5, cones) float32: each cone's axis, cosine, and distance from the z axis.
     table: Floats
+    #: So many cones in a row share an axis.
+    n_angles: int
     #: The neighbour ranks, ascending.
     ranks: Floats
-    #: For each output column, its place in a flattened (ranks, padded cones) array.
-    source: Integers
+    #: For each of a cone's columns, its place among the ranks.
+    scales: Integers
 
 
 def lay_out_cones(directions: Floats, half_angles: Floats, n_neighbors: Integers) -> Cones:
     """Arrange cones whose columns run by direction, then angle, then scale."""
     axes = np.repeat(directions, len(half_angles), axis=0).T
     cosines = np.tile(np.cos(np.radians(half_angles)), len(directions))
-    table = np.zeros((5, len(cosines) + -len(cosines) % WIDE_LANES), np.float32)
-    table[:, : len(cosines)] = [*axes, cosines, np.hypot(axes[0], axes[1])]
-    ranks, scale = np.unique(n_neighbors, return_inverse=True)
-    source = np.arange(len(cosines))[:, None] + scale * table.shape[1]
-    return Cones(table, ranks.astype(np.float64), source.ravel().astype(np.uint32))
+    table = np.array([*axes, cosines, np.hypot(axes[0], axes[1])], np.float32)
+    ranks, scales = np.unique(n_neighbors, return_inverse=True)
+    return Cones(table, len(half_angles), ranks.astype(np.float64), scales)
 
 
 @inner
-def _share_of_turn(cosine: Any, height: Any, across: Any, offset_height: float) -> Any:
-    """Give the part of a full turn about z for which a unit offset is in each cone."""
+def _share_of_turn(cosine: Any, height: float, across: float, offset_height: Any) -> Any:
+    """Give the part of a full turn about z for which a unit offset is in a cone."""
     needed = cosine - height * offset_height
-    swing = across * np.sqrt(max(1 - offset_height * offset_height, 0))
-    ratio = minimum(abs(needed) / maximum(swing, 1e-30), 1)
+    swing = across * sqrt(max(1 - offset_height * offset_height, 0))
+    ratio = min(abs(needed) / max(swing, 1e-30), 1)
     share = ratio * 0
     for coefficient in _ARC_POLYNOMIAL:
         share = fma(share, ratio, coefficient)
@@ -72,62 +86,103 @@ def _share_of_turn(cosine: Any, height: Any, across: Any, offset_height: float) 
 
 
 @inner
-def _unit_offsets(
-    tree: Tree,
-    point: int,
-    count: int,
-    pivot: int,
-    hood: Neighbourhood,
-    units: Floats,
-    ends: Integers,
-) -> int:
-    """List the neighbours scale by scale, as unit vectors in the cones' frame.
-
-    ``units`` gets them with their edge widths and copies. Gives what the pivots fix.
-    """
-    fixed, x, y, z, wobble = cone_frame(tree, point, hood, count, pivot)
-    noise, near = noise_at(tree, point), hood.near
-    for scale in range(len(ends)):
-        end, inner_limit = (ends[scale - 1], hood.limit[scale - 1]) if scale else (0, 0.0)
-        for at in range(0, count, LANES):
-            squared = load(near, (SQUARED, at))
-            new = (squared > inner_limit) & (squared <= hood.limit[scale])
-            end += append_positions(hood.found, end, new, at)
-        ends[scale] = end
-    for at in range(0, count, LANES):
-        dx, dy, dz = load(near, (0, at)), load(near, (1, at)), load(near, (2, at))
-        inverse = 1 / sqrt(load(near, (SQUARED, at)))
-        edge = maximum(minimum(EDGE_SAFETY * fma(inverse, noise, wobble), WIDEST_EDGE), EDGE)
-        store(near, (0, at), fma(dx, x[0], fma(dy, x[1], dz * x[2])) * inverse)
-        store(near, (1, at), fma(dx, y[0], fma(dy, y[1], dz * y[2])) * inverse)
-        store(near, (2, at), fma(dx, z[0], fma(dy, z[1], dz * z[2])) * inverse)
-        store(near, (SQUARED, at), -1 * edge)
-    for i in range(ends[-1]):
-        for row in range(5):
-            units[i, row] = near[row, np.uint64(hood.found[i])]
-    return fixed
+def _count(
+    cones: Cones, units: Floats, n_rows: int, counts: Floats, source: int, target: int
+) -> None:
+    """Add the units in each cone to the rows of ``counts`` from ``source``, giving ``target``'s."""
+    table, n_angles = cones.table, cones.n_angles
+    # Two angles share each product. An odd one out is paired with itself.
+    for angle in range(0, n_angles, 2):
+        step = np.uint64(angle + 1 < n_angles)
+        for cone in range(np.uint64(angle), np.uint64(table.shape[1]), np.uint64(n_angles)):
+            x, y, z, other = table[0, cone], table[1, cone], table[2, cone], cone + step
+            first, second = (
+                load(counts, (source + np.int64(cone), 0)),
+                load(counts, (source + np.int64(other), 0)),
+            )
+            for row in range(0, n_rows, _ROWS):
+                cosine = fma(load(units, (row + 2, 0)), z, load(units, (row + _MARGIN, 0)))
+                cosine = fma(load(units, (row, 0)), x, fma(load(units, (row + 1, 0)), y, cosine))
+                copies = load(units, (row + _COPIES, 0))
+                first = first + where(cosine > table[COSINE, cone], copies, 0)
+                second = second + where(cosine > table[COSINE, other], copies, 0)
+            store(counts, (target + np.int64(cone), 0), first)
+            store(counts, (target + np.int64(other), 0), second)
 
 
 @inner
-def _count(table: Floats, fixed: int, units: Floats, ends: Integers, counts: Floats) -> None:
-    """Count the neighbours in each cone at each scale."""
-    for at in range(0, table.shape[1], WIDE_LANES):
-        x, y, z = load_wide(table, (0, at)), load_wide(table, (1, at)), load_wide(table, (2, at))
-        cosine, across = load_wide(table, (COSINE, at)), load_wide(table, (ACROSS, at))
-        inside, start = abs(x) * 0, np.uint64(0)
-        for scale in range(len(ends)):
-            for i in range(start, np.uint64(ends[scale])):
-                u, v, w = units[i, 0], units[i, 1], units[i, 2]
-                margin, copies = units[i, 3], units[i, 4]
-                if fixed == ALL_AXES:
-                    dot = fma(x, u, fma(y, v, fma(z, w, margin)))
-                    inside = where(dot > cosine, inside + copies, inside)
-                elif fixed == Z_AXIS:
-                    inside = fma(_share_of_turn(cosine - margin, z, across, w), copies, inside)
-                else:
-                    inside = fma((1 - cosine) / 2, copies, inside)
-            store(counts, (scale, at), inside)
-            start = np.uint64(ends[scale])
+def _count_turning(
+    table: Floats,
+    fixed: Any,
+    height: Any,
+    margin: Any,
+    copies: Any,
+    counts: Floats,
+    source: int,
+    target: int,
+) -> None:
+    """Like ``_count`` for one unit, averaged over the rotation that the pivots leave free."""
+    for cone in range(table.shape[1]):
+        cosine = table[COSINE, cone]
+        share = _share_of_turn(cosine - margin, table[2, cone], table[ACROSS, cone], height)
+        share = where(fixed < NO_AXIS, share, (1 - cosine) / 2)
+        store(counts, (target + cone, 0), fma(share, copies, load(counts, (source + cone, 0))))
+
+
+@inner
+def _count_scales(
+    tree: Tree,
+    hoods: Neighbourhoods,
+    cones: Cones,
+    pivot: int,
+    units: Floats,
+    counts: Floats,
+    inverses: Floats,
+) -> None:
+    """Fill ``counts``, where each scale's cones follow the last's, and the first are all zero."""
+    fixed, x, y, z, wobble = cone_frame(tree, hoods, pivot)
+    noise, included = load(hoods.lanes, (NOISE, 0)), repeat(0.0)
+    n_cones, turning = cones.table.shape[1], bits(fixed >= Z_AXIS)
+    for scale in range(len(cones.ranks)):
+        above, up_to = load(hoods.limit, (scale, 0)), load(hoods.limit, (scale + 1, 0))
+        source, target = scale * n_cones, (scale + 1) * n_cones
+        start, stop = hoods.slots[scale, 0], hoods.slots[scale, 1]
+        while source != target or start < stop:
+            n_rows = 0
+            for slot in range(start, min(start + _BATCH, stop)):
+                offset, copies = neighbour(tree, hoods, slot, above, up_to)
+                if bits(copies > 0) == 0:
+                    continue
+                direction, inverse = unit(offset)
+                edge = max(min(EDGE_SAFETY * fma(inverse, noise, wobble), WIDEST_EDGE), EDGE)
+                height, margin = as_float32(dot(direction, z)), as_float32(0 - edge)
+                included = included + copies
+                if turning:
+                    free = as_float32(where(fixed >= Z_AXIS, copies, 0))
+                    _count_turning(
+                        cones.table, as_float32(fixed), height, margin, free, counts, source, target
+                    )
+                    source, copies = target, where(fixed < Z_AXIS, copies, 0)
+                store(units, (n_rows, 0), as_float32(dot(direction, x)))
+                store(units, (n_rows + 1, 0), as_float32(dot(direction, y)))
+                store(units, (n_rows + 2, 0), height)
+                store(units, (n_rows + _MARGIN, 0), margin)
+                store(units, (n_rows + _COPIES, 0), as_float32(copies))
+                n_rows += _ROWS
+            _count(cones, units, n_rows, counts, source, target)
+            source, start = target, start + _BATCH
+        # In two parts, a reciprocal gives the very result of dividing, several times faster.
+        divisor = max(included, 1)
+        rough = as_float64(as_float32(1 / divisor))
+        store(inverses, (2 * scale, 0), rough)
+        store(inverses, (2 * scale + 1, 0), (1 - rough * divisor) / divisor)
+
+
+@inner
+def _shares(counts: Floats, inverses: Floats, sources: Integers, column: int) -> Any:
+    at = np.uint64(column)
+    count, scale = as_float64(load(counts, (sources[at, 0], 0))), sources[at, 1]
+    return fma(count, load(inverses, (2 * scale, 0)), count * load(inverses, (2 * scale + 1, 0)))
 
 
 @kernel
@@ -140,23 +195,38 @@ def cone_shares(
     rows: Integers,
     first_column: int,
 ) -> None:
-    """Write the shares for some positions to ``out[rows]``, from ``first_column`` on."""
-    table, ranks, source = cones
-    n_scales, width = len(ranks), table.shape[1]
-    hood = new_neighbourhood(tree.size, n_scales)
-    units, ends = np.empty((tree.size, 5), np.float32), np.empty(n_scales, np.int64)
-    counts, shares = np.empty((n_scales, width), np.float32), np.empty(n_scales * width)
-    for place, point in enumerate(positions):
-        count = find_neighbours(tree, point, ranks, hood)
-        fixed = _unit_offsets(tree, point, count, pivot, hood, units, ends)
-        _count(table, fixed, units, ends, counts)
-        included, i = 0.0, 0
-        for scale in range(n_scales):
-            while i < ends[scale]:
-                included += units[np.uint64(i), 4]
-                i += 1
-            for cone in range(width):
-                shares[np.uint64(scale * width + cone)] = counts[scale, cone] / max(included, 1.0)
-        row = np.uint64(rows[place])
-        for column in range(len(source)):
-            out[row, np.uint64(first_column + column)] = shares[source[column]]
+    """Write the shares for ascending positions to ``out[rows]``, from ``first_column`` on."""
+    n_cones, n_scales = cones.table.shape[1], len(cones.ranks)
+    n_columns, hoods = n_cones * n_scales, new_neighbourhoods(tree, n_scales, cones.ranks[-1])
+    units, counts = (
+        aligned_rows(_BATCH * _ROWS, np.float32),
+        aligned_rows(n_cones + n_columns, np.float32),
+    )
+    inverses, lane_rows = aligned_rows(2 * n_scales, np.float64), np.empty(LANES, np.int64)
+    sources, done = np.empty((n_columns, 2), np.int64), np.int64(0)
+    for cone in range(n_cones):
+        store(counts, (cone, 0), repeat(np.float32(0)))
+        for place, scale in enumerate(cones.scales):
+            column = cone * n_scales + place
+            sources[column, 0], sources[column, 1] = (scale + 1) * n_cones + cone, scale
+    while done < len(positions):
+        count = take_points(tree, positions, done, hoods)
+        find_neighbours(tree, cones.ranks, hoods)
+        _count_scales(tree, hoods, cones, pivot, units, counts, inverses)
+        for lane in range(LANES):
+            lane_rows[lane] = rows[done + min(lane, count - 1)]
+        for at in range(0, n_columns - 3, 4):
+            a, b = (
+                _shares(counts, inverses, sources, at),
+                _shares(counts, inverses, sources, at + 1),
+            )
+            c, d = (
+                _shares(counts, inverses, sources, at + 2),
+                _shares(counts, inverses, sources, at + 3),
+            )
+            store_columns(out, lane_rows, first_column + at, (a, b, c, d))
+        for at in range(n_columns // 4 * 4, n_columns):
+            shares = _shares(counts, inverses, sources, at)
+            for lane in range(count):
+                out[lane_rows[lane], first_column + at] = lane_value(shares, lane)
+        done += count

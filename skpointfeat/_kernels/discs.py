@@ -6,7 +6,7 @@ import numpy as np
 
 from .._typing import Floats, Integers
 from .jit import inner, kernel
-from .neighbours import noise_at, widened
+from .search import noise_at, widened
 from .simd import (
     LANES,
     bits,
@@ -95,7 +95,7 @@ def _least_for_leaf(tree: Tree, field: _Field, leaf: int, reach: float, waiting:
 def _search_leaves(tree: Tree, field: _Field, radius: float, leaves: Integers, out: Floats) -> None:
     waiting = np.empty((len(tree.level_start), LANES))
     for leaf in leaves:
-        reach = widened(tree, radius, noise_at(tree, leaf * LANES))
+        reach = widened(tree.eps, radius, noise_at(tree, leaf * LANES))
         store(out, leaf * LANES, _least_for_leaf(tree, field, leaf, reach, waiting))
 
 

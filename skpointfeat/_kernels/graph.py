@@ -3,34 +3,45 @@
 import numpy as np
 
 from .._typing import Floats, Integers
-from .jit import kernel
-from .neighbours import SQUARED, find_neighbours, new_neighbourhood
+from .jit import inner, kernel
+from .search import Neighbourhoods, find_neighbours, key_in, new_neighbourhoods, take_points
+from .simd import LANES, lane_value, tags
 from .tree import Tree, build_tree, share_with_copies
 
 
+@inner
+def _link(
+    tree: Tree, hoods: Neighbourhoods, lane: int, row: int, tied: Integers, out: Integers
+) -> None:
+    limit, n_linked, n_tied = hoods.limit[1, lane], 0, 0
+    nearer = (2 * hoods.distance[0, lane] - np.sqrt(limit)) ** 2
+    for slot in range(hoods.slots[0, 1]):
+        keys = key_in(tree, hoods, slot)
+        key, other = lane_value(keys, lane), tree.row[lane_value(tags(keys, hoods.tag_mask), lane)]
+        if key < nearer and n_linked < out.shape[1]:
+            out[row, n_linked] = other
+            n_linked += 1
+        elif key <= limit:
+            tied[n_tied] = other
+            n_tied += 1
+    for place in range(n_linked, out.shape[1]):
+        least = 0
+        for i in range(n_tied):
+            least = i if tied[i] < tied[least] else least
+        out[row, place] = tied[least] if n_tied else row
+        if n_tied:
+            n_tied -= 1
+            tied[least] = tied[n_tied]
+
+
 @kernel
-def _link(tree: Tree, ranks: Floats, out: Integers) -> None:
-    hood, tied = new_neighbourhood(tree.size, 1), np.empty(tree.size, np.int64)
-    for at in range(tree.size):
-        count = find_neighbours(tree, at, ranks, hood)
-        nearer = (2 * hood.distance[0] - np.sqrt(hood.limit[0])) ** 2
-        row, n_linked, n_tied = tree.row[at], 0, 0
-        for i in range(count):
-            squared, other = hood.near[SQUARED, i], tree.row[hood.found[i]]
-            if 0 < squared < nearer and n_linked < out.shape[1]:
-                out[row, n_linked] = other
-                n_linked += 1
-            elif 0 < squared <= hood.limit[0]:
-                tied[n_tied] = other
-                n_tied += 1
-        for place in range(n_linked, out.shape[1]):
-            least = 0
-            for i in range(n_tied):
-                least = i if tied[i] < tied[least] else least
-            out[row, place] = tied[least] if n_tied else row
-            if n_tied:
-                n_tied -= 1
-                tied[least] = tied[n_tied]
+def _link_all(tree: Tree, positions: Integers, ranks: Floats, out: Integers) -> None:
+    hoods, tied = new_neighbourhoods(tree, len(ranks), ranks[-1]), np.empty(tree.size, np.int64)
+    for start in range(0, tree.size, LANES):
+        count = take_points(tree, positions, start, hoods)
+        find_neighbours(tree, ranks, hoods)
+        for lane in range(count):
+            _link(tree, hoods, lane, tree.row[start + lane], tied, out)
 
 
 def neighbour_graph(cloud: Floats, n_neighbors: int) -> Integers:
@@ -39,6 +50,6 @@ def neighbour_graph(cloud: Floats, n_neighbors: int) -> Integers:
     A repeated point is listed once. Places left over hold the point itself.
     """
     tree, out = build_tree(cloud), np.empty((len(cloud), n_neighbors), np.int64)
-    _link(tree, np.array([n_neighbors], np.float64), out)
+    _link_all(tree, np.arange(tree.size), np.array([n_neighbors], np.float64), out)
     share_with_copies(tree, out)
     return out

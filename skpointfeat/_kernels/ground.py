@@ -9,7 +9,7 @@ import numpy as np
 from .._typing import Floats, Integers, Mask
 from .discs import least_in_discs
 from .jit import kernel
-from .neighbours import noise_at, widened
+from .search import noise_at, widened
 from .simd import LANES, whole_vectors
 from .threads import in_parts
 from .tree import Tree, position_buffer, within
@@ -30,7 +30,7 @@ def _mark_isolated(tree: Tree, distance: float, first_leaf: int, end_leaf: int, 
             diagonal += (boxes[axis + 3, leaf] - boxes[axis, leaf]) ** 2
         if diagonal > distance**2 or start + LANES > tree.size:
             for at in range(start, min(start + LANES, tree.size)):
-                reach = widened(tree, distance, noise_at(tree, at))
+                reach = widened(tree.eps, distance, noise_at(tree, at))
                 near = within(tree, xyz[0, at], xyz[1, at], xyz[2, at], reach, _FEW + 1, found)
                 out[at] = near <= _FEW + 1
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Floats, Integers
-from .jit import kernel
+from .jit import inner, kernel
 from .selection import new_keys, select
 
 EPS64 = float(np.finfo(np.float64).eps)
@@ -84,6 +84,10 @@ def tie_tolerance(length: float, noise: float) -> float:
     The cap keeps coordinates that rounding has ruined from tying everything.
     """
     return max(TIE * length, min(TIE_ROUNDINGS * noise, WIDEST_TIE * length))
+
+
+#: The same for kernels, where it also takes vectors.
+tie_width = inner(tie_tolerance.py_func)  # type: ignore[attr-defined]
 
 
 class Centred(NamedTuple):

@@ -1,12 +1,11 @@
-"""The frame in which a point's cones stand."""
+"""The frame in which each lane's cones stand."""
 
-import numpy as np
+from typing import Any
 
-from .._typing import Floats
 from .jit import inner
-from .local import tie_tolerance
-from .neighbours import SQUARED, WEIGHT, Neighbourhood, noise_at
-from .simd import LANES, fma, load, repeat, total, where
+from .local import tie_width
+from .search import NOISE, Neighbourhoods, neighbour
+from .simd import fma, load, repeat, sqrt, where
 from .tree import Tree
 
 NO_PIVOT, PIVOT_XY, PIVOT_XYZ = range(3)
@@ -15,12 +14,13 @@ ALL_AXES, Z_AXIS, NO_AXIS = range(3)
 # A pivot has vanished when it is within this many tie tolerances of zero.
 VANISHED = 4
 
-Triple = tuple[float, float, float]
+Triple = tuple[Any, Any, Any]
 
 
 @inner
-def _dot(a: Triple, b: Triple) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+def dot(a: Triple, b: Triple) -> Any:
+    """Give each lane's scalar product."""
+    return fma(a[0], b[0], fma(a[1], b[1], a[2] * b[2]))
 
 
 @inner
@@ -29,51 +29,64 @@ def _cross(a: Triple, b: Triple) -> Triple:
 
 
 @inner
-def _unit(a: Triple) -> tuple[Triple, float]:
-    length = np.sqrt(_dot(a, a))
-    return (a[0] / length, a[1] / length, a[2] / length), length
+def unit(a: Triple) -> tuple[Triple, Any]:
+    """Give directions, and one over the lengths. Both are 0 where there is no length."""
+    length = sqrt(dot(a, a))
+    inverse = where(length > 0, 1 / length, 0)
+    return (a[0] * inverse, a[1] * inverse, a[2] * inverse), inverse
 
 
 @inner
-def _mean_offset(near: Floats, count: int, limit: float) -> Triple:
-    x = y = z = copies = repeat(0.0)
-    for at in range(0, count, LANES):
-        weight = where(load(near, (SQUARED, at)) <= limit, load(near, (WEIGHT, at)), 0)
-        x = fma(weight, load(near, (0, at)), x)
-        y = fma(weight, load(near, (1, at)), y)
-        z = fma(weight, load(near, (2, at)), z)
-        copies = copies + weight
-    included = max(total(copies), 1.0)
-    return total(x) / included, total(y) / included, total(z) / included
+def _mean_offset(tree: Tree, hoods: Neighbourhoods) -> Triple:
+    x = y = z = included = repeat(0.0)
+    above, up_to = load(hoods.limit, (0, 0)), load(hoods.limit, (len(hoods.slots), 0))
+    for slot in range(hoods.slots[-1, 1]):
+        (dx, dy, dz), copies = neighbour(tree, hoods, slot, above, up_to)
+        x, y, z, included = (
+            fma(copies, dx, x),
+            fma(copies, dy, y),
+            fma(copies, dz, z),
+            included + copies,
+        )
+    share = 1 / max(included, 1)
+    return x * share, y * share, z * share
+
+
+@inner
+def _pivot(a: Triple, reach: Any, noise: Any) -> tuple[Triple, Any, Any]:
+    """Give a pivot's direction, one over its length, and whether it has not vanished."""
+    direction, inverse = unit(a)
+    return direction, inverse, dot(a, direction) > VANISHED * tie_width(reach, noise)
 
 
 @inner
 def cone_frame(
-    tree: Tree, at: int, hood: Neighbourhood, count: int, pivot: int
-) -> tuple[int, Triple, Triple, Triple, float]:
+    tree: Tree, hoods: Neighbourhoods, pivot: int
+) -> tuple[Any, Triple, Triple, Triple, Any]:
     """Give what is fixed, the x, y and z axes, and the angle that rounding may turn them."""
-    x, y, z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    zero, one = repeat(0.0), repeat(1.0)
+    z, fixed, wobble = (zero, zero, one), zero + ALL_AXES, zero
     if pivot == NO_PIVOT:
-        return ALL_AXES, x, y, z, 0.0
-    mean = _mean_offset(hood.near, count, hood.limit[-1])
-    reach = hood.distance[-1]
-    noise = noise_at(tree, at) + tree.eps * reach
-    wobble = 0.0
-    if pivot == PIVOT_XY:
-        towards, length = _unit((mean[0], mean[1], 0.0))
-    else:
-        centroid, xyz = tree.centroid, tree.xyz
-        z, length = _unit(
-            (centroid[0] - xyz[0, at], centroid[1] - xyz[1, at], centroid[2] - xyz[2, at])
+        return fixed, (one, zero, zero), (zero, one, zero), z, wobble
+    lanes, mean = hoods.lanes, _mean_offset(tree, hoods)
+    reach = load(hoods.distance, (len(hoods.slots) - 1, 0))
+    noise, towards = load(lanes, (NOISE, 0)) + tree.eps * reach, (mean[0], mean[1], zero)
+    if pivot == PIVOT_XYZ:
+        x0, y0, z0 = tree.centroid[0], tree.centroid[1], tree.centroid[2]
+        inwards = x0 - load(lanes, (0, 0)), y0 - load(lanes, (1, 0)), z0 - load(lanes, (2, 0))
+        z, inverse, off_centre = _pivot(
+            inwards, reach, zero + tree.eps * (tree.radius + tree.offset)
         )
-        if length <= VANISHED * tie_tolerance(reach, tree.eps * (tree.radius + tree.offset)):
-            z, length = _unit(mean)
-            if length <= VANISHED * tie_tolerance(reach, noise):
-                return NO_AXIS, x, y, x, 0.0
-            return Z_AXIS, x, y, z, noise / length
-        wobble = noise / length
-        noise += wobble * np.sqrt(_dot(mean, mean))
-        towards, length = _unit(_cross(z, mean))
-    if length <= VANISHED * tie_tolerance(reach, noise):
-        return Z_AXIS, x, y, z, wobble
-    return ALL_AXES, towards, _cross(z, towards), z, wobble + noise / length
+        # At the centroid, the mean offset is the only pivot.
+        other, other_inverse, lopsided = _pivot(mean, reach, noise)
+        z = (
+            where(off_centre, z[0], other[0]),
+            where(off_centre, z[1], other[1]),
+            where(off_centre, z[2], other[2]),
+        )
+        fixed = where(off_centre, fixed, where(lopsided, zero + Z_AXIS, NO_AXIS))
+        wobble = noise * where(off_centre, inverse, where(lopsided, other_inverse, 0))
+        noise, towards = fma(wobble, sqrt(dot(mean, mean)), noise), _cross(z, mean)
+    x, inverse, headed = _pivot(towards, reach, noise)
+    fixed = where(headed, fixed, max(fixed, Z_AXIS))
+    return fixed, x, _cross(z, x), z, wobble + where(fixed < Z_AXIS, noise * inverse, 0)

@@ -1,8 +1,8 @@
 """Short vectors for numba kernels, as generic LLVM that is lowered for any CPU.
 
-Vectors take ``+ - * /``, ``< <= > >=`` and ``&`` lane by lane. A scalar operand is cast
-to the vector's type and repeated. The functions here can only be called from compiled
-code, and none checks bounds: arrays are padded so that whole vectors fit.
+Vectors take ``+ - * /``, ``< <= > >=``, ``&``, ``abs``, ``min`` and ``max`` lane by lane. A
+scalar operand is cast to the vector's type and repeated. The functions here can only be called
+from compiled code, and none checks bounds: arrays are padded so that whole vectors fit.
 """
 
 import operator
@@ -16,7 +16,7 @@ from numba.core.types.containers import BaseTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .._typing import Floats
-from .jit import kernel
+from .jit import inner, kernel
 
 LANES = 16
 _CPU_FEATURES = (
@@ -46,12 +46,23 @@ def aligned_floats(count: int) -> Floats:
     return values[skip : skip + count]
 
 
+@kernel
+def aligned_rows(count: int, dtype: Any) -> Floats:
+    """Allocate (count, LANES) values on a cache line."""
+    values = np.empty((count + 1) * LANES, dtype)
+    skip = -np.int64(values.ctypes.data) % 64 // values.itemsize
+    return values[skip : skip + count * LANES].reshape(count, LANES)
+
+
 class Vector(types.Type):
     """The numba type of ``width`` values of one ``dtype``."""
 
     def __init__(self, dtype: Any, width: int = LANES) -> None:
         self.dtype, self.width = dtype, width
         super().__init__(name=f"Vector({dtype}, {width})")
+
+
+_TAGS = Vector(types.int64)
 
 
 @register_model(Vector)
@@ -135,8 +146,8 @@ _lanewise(operator.gt, _compare(">"), 2, mask=True)
 _lanewise(operator.ge, _compare(">="), 2, mask=True)
 _lanewise(abs, lambda builder, a: _call(builder, "fabs", a), 1)
 
-minimum = _declare(2, _choose("<"))
-maximum = _declare(2, _choose(">"))
+minimum = _lanewise(min, _choose("<"), 2)
+maximum = _lanewise(max, _choose(">"), 2)
 sqrt = _declare(1, lambda builder, a: _call(builder, "sqrt", a))
 floor = _declare(1, lambda builder, a: _call(builder, "floor", a))
 #: ``a * b + c``
@@ -314,14 +325,101 @@ def lane_value(typing: Any, vector: Any, lane: Any) -> Any:
     return vector.dtype(vector, types.int64), emit
 
 
+def _converter(dtype: Any, instruction: Callable[..., Any]) -> Any:
+    def convert(typing: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return instruction(builder, values[0], context.get_value_type(signature.return_type))
+
+        return Vector(dtype, vector.width)(vector), emit
+
+    return intrinsic(convert)
+
+
+#: For whole numbers only.
+as_int32 = _converter(types.int32, ir.IRBuilder.fptosi)
+as_float32 = _converter(types.float32, ir.IRBuilder.fptrunc)
+as_float64 = _converter(types.float64, ir.IRBuilder.fpext)
+
+
 @intrinsic
-def as_int32(typing: Any, vector: Any) -> Any:
-    """Convert whole numbers to int32."""
+def tagged(typing: Any, vector: Any, mask: Any, tag: Any) -> Any:
+    """Put the number ``tag`` in the low bits, ``mask``, of float64 lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.fptosi(values[0], ir.VectorType(_INT32, vector.width))
+        low, number = (_as_vector(context, builder, v, types.int64, _TAGS) for v in values[1:])
+        high = builder.and_(builder.bitcast(values[0], low.type), builder.not_(low))
+        return builder.bitcast(builder.or_(high, number), values[0].type)
 
-    return Vector(types.int32, vector.width)(vector), emit
+    return vector(vector, types.int64, types.int64), emit
+
+
+@intrinsic
+def tags(typing: Any, vector: Any, mask: Any) -> Any:
+    """Read what ``tagged`` wrote."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        low = _as_vector(context, builder, values[1], types.int64, _TAGS)
+        return builder.and_(builder.bitcast(values[0], low.type), low)
+
+    return _TAGS(vector, types.int64), emit
+
+
+@intrinsic
+def gather(typing: Any, array: Any, index: Any, steps: Any) -> Any:
+    """Read each lane from so many ``steps`` past ``array[index]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        found = context.get_value_type(signature.return_type)(None)
+        first = _address(context, builder, signature, values, found.type.element)
+        for lane in map(_INT32, range(LANES)):
+            item = builder.gep(first, [builder.extract_element(values[2], lane)])
+            found = builder.insert_element(found, builder.load(item), lane)
+        return found
+
+    return (Vector(array.dtype)(array, index, steps), emit) if array.layout == "C" else None
+
+
+@intrinsic
+def store_columns(typing: Any, table: Any, rows: Any, column: Any, four: Any) -> Any:
+    """Write four float64 vectors to ``table[rows[:LANES], column : column + 4]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(table)(context, builder, values[0])
+        numbers = context.make_array(rows)(context, builder, values[1]).data
+        vectors, stored = cgutils.unpack_tuple(builder, values[3]), Vector(table.dtype, 4)
+
+        def mix(a: Any, b: Any, *choices: list[int]) -> list[Any]:
+            return [builder.shuffle_vector(a, b, ir.VectorType(_INT32, 4)(c)) for c in choices]
+
+        def write(value: Any, lane: int, step: int) -> None:
+            row = builder.load(builder.gep(numbers, [_INT32(lane)]))
+            index = [row, builder.add(values[2], values[2].type(step))]
+            item = cgutils.get_item_pointer(context, builder, table, array, index)
+            builder.store(value, builder.bitcast(item, value.type.as_pointer()), align=1)
+
+        for start in range(0, LANES, 4):
+            a, b, c, d = (_pick(builder, vector, range(start, start + 4)) for vector in vectors)
+            pairs = (mix(*pair, [0, 4, 2, 6], [1, 5, 3, 7]) for pair in ((a, b), (c, d)))
+            for odd, pair in enumerate(zip(*pairs, strict=True)):
+                for half, row in enumerate(mix(*pair, [0, 1, 4, 5], [2, 3, 6, 7])):
+                    row, lane = builder.fptrunc(row, context.get_value_type(stored)), start + odd
+                    if table.layout == "C":
+                        write(row, lane + 2 * half, 0)
+                    else:
+                        for step in range(4):
+                            write(builder.extract_element(row, _INT32(step)), lane + 2 * half, step)
+
+    return (types.void(table, rows, types.int64, four), emit) if rows.dtype == types.int64 else None
+
+
+@inner
+def store_first(array: Floats, index: tuple[int, ...], vector: Any, count: int) -> None:
+    """Like ``store``, for only the first ``count`` lanes."""
+    if count == LANES:
+        store(array, index, vector)
+    else:
+        for lane in range(count):
+            array[index[:-1] + (index[-1] + lane,)] = lane_value(vector, lane)  # noqa: RUF005
 
 
 @intrinsic

@@ -185,24 +185,29 @@ class CovarianceFeatures(Descriptor):
 
         return measure
 
-    def _survey(self, tree: Tree, n_threads: int, dtype: Any) -> tuple[Integers, list[Floats]]:
-        """Give the positions of the strays under the ground, and each height above it."""
-        if self.ground_radius is None and self.resolution is None:
-            return np.arange(0), []
-        largest, radii = max(self._scales()), self._ground_radii()
-        by_rank = self.radius is None and radii == ["auto"]
-        spacing, *reach = typical_distances(tree, [SPACING_RANK, *[largest] * by_rank])
-        if radii == ["auto"]:
-            radii = [_GROUND_REACH * (reach[0] if by_rank else largest)]
-        strays = low_strays(tree, spacing, n_threads)
-        return strays, [
-            height_above_ground(tree, strays, radius, n_threads).astype(dtype, copy=False)
-            for radius in np.array(radii, np.float64).clip(*_LENGTH_LIMITS)
-        ]
+    def _surveyor(self) -> Callable[[Tree, int, Any], tuple[Integers, list[Floats]]]:
+        """Make the step that gives the strays under the ground, and each height above it."""
+        largest, given = max(self._scales()), self._ground_radii()
+        by_rank = self.radius is None and given == ["auto"]
+        shortest, longest = _LENGTH_LIMITS
+
+        def survey(tree: Tree, n_threads: int, dtype: Any) -> tuple[Integers, list[Floats]]:
+            if not given and self.resolution is None:
+                return np.arange(0), []
+            spacing, *reach = typical_distances(tree, [SPACING_RANK, *[largest] * by_rank])
+            strays, radii = low_strays(tree, spacing, n_threads), given
+            if given == ["auto"]:
+                radii = [_GROUND_REACH * (reach[0] if by_rank else largest)]
+            radii = [float(min(max(radius, shortest), longest)) for radius in radii]
+            heights = (height_above_ground(tree, strays, radius, n_threads) for radius in radii)
+            return strays, [height.astype(dtype, copy=False) for height in heights]
+
+        return survey
 
     def _preparer(self) -> Prepare:
         scales, places = np.unique(np.array(self._scales(), np.float64), return_inverse=True)
         measures = [MEASURES[name] for name in self._measures()]
+        survey, order = self._surveyor(), places.tolist()
         step = max(_STRIP // len(scales) // LANES, 1) * LANES
 
         def columns_from(moments: Floats) -> list[Floats]:
@@ -212,10 +217,10 @@ class CovarianceFeatures(Descriptor):
                 shape = Shape(moments[:, best, np.arange(len(best))])
                 return [*(measure(shape) for measure in measures), scales[best]]
             found = [measure(shape).reshape(len(scales), -1) for measure in measures]
-            return [values[place] for place in places for values in found]
+            return [values[place] for place in order for values in found]
 
         def prepare(tree: Tree, n_threads: int, dtype: Any) -> Fill:
-            strays, heights = self._survey(tree, n_threads, dtype)
+            strays, heights = survey(tree, n_threads, dtype)
             measure = self._moments(tree, scales, strays, n_threads)
 
             def fill(tile: Tile, out: Floats, rows: Integers, first_column: int) -> None:

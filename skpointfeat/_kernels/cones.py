@@ -11,7 +11,7 @@ from .search import (
     NOISE,
     Neighbourhoods,
     find_neighbours,
-    neighbour,
+    in_slot,
     new_neighbourhoods,
     take_points,
 )
@@ -59,8 +59,20 @@ class Cones(NamedTuple):
     n_angles: int
     #: The neighbour ranks, ascending.
     ranks: Floats
-    #: For each of a cone's columns, its place among the ranks.
-    scales: Integers
+    #: (columns, 2): each column's place among the ranks, and its cone.
+    sources: Integers
+
+
+class _Room(NamedTuple):
+    """One thread's working space."""
+
+    units: Floats
+    #: (1 + scales, cones, LANES): zeros, and then each scale's counts.
+    counts: Floats
+    #: Two rows for each scale, which add up to one over its number of neighbours.
+    inverses: Floats
+    #: Each lane's row of the output.
+    rows: Integers
 
 
 def lay_out_cones(directions: Floats, half_angles: Floats, n_neighbors: Integers) -> Cones:
@@ -69,7 +81,9 @@ def lay_out_cones(directions: Floats, half_angles: Floats, n_neighbors: Integers
     cosines = np.tile(np.cos(np.radians(half_angles)), len(directions))
     table = np.array([*axes, cosines, np.hypot(axes[0], axes[1])], np.float32)
     ranks, scales = np.unique(n_neighbors, return_inverse=True)
-    return Cones(table, len(half_angles), ranks.astype(np.float64), scales)
+    cone, place = np.divmod(np.arange(len(cosines) * len(scales)), len(scales))
+    sources = np.column_stack([scales[place], cone])
+    return Cones(table, len(half_angles), ranks.astype(np.float64), sources)
 
 
 @inner
@@ -87,81 +101,64 @@ def _share_of_turn(cosine: Any, height: float, across: float, offset_height: Any
 
 @inner
 def _count(
-    cones: Cones, units: Floats, n_rows: int, counts: Floats, source: int, target: int
+    table: Floats, n_angles: int, units: Floats, n_rows: int, source: Floats, target: Floats
 ) -> None:
-    """Add the units in each cone to the rows of ``counts`` from ``source``, giving ``target``'s."""
-    table, n_angles = cones.table, cones.n_angles
+    """Add the units in each cone to the counts in ``source``, giving those in ``target``."""
     # Two angles share each product. An odd one out is paired with itself.
     for angle in range(0, n_angles, 2):
         step = np.uint64(angle + 1 < n_angles)
         for cone in range(np.uint64(angle), np.uint64(table.shape[1]), np.uint64(n_angles)):
             x, y, z, other = table[0, cone], table[1, cone], table[2, cone], cone + step
-            first, second = (
-                load(counts, (source + np.int64(cone), 0)),
-                load(counts, (source + np.int64(other), 0)),
-            )
+            first, second = load(source, (cone, 0)), load(source, (other, 0))
             for row in range(0, n_rows, _ROWS):
                 cosine = fma(load(units, (row + 2, 0)), z, load(units, (row + _MARGIN, 0)))
                 cosine = fma(load(units, (row, 0)), x, fma(load(units, (row + 1, 0)), y, cosine))
                 copies = load(units, (row + _COPIES, 0))
                 first = first + where(cosine > table[COSINE, cone], copies, 0)
                 second = second + where(cosine > table[COSINE, other], copies, 0)
-            store(counts, (target + np.int64(cone), 0), first)
-            store(counts, (target + np.int64(other), 0), second)
+            store(target, (cone, 0), first)
+            store(target, (other, 0), second)
 
 
 @inner
 def _count_turning(
-    table: Floats,
-    fixed: Any,
-    height: Any,
-    margin: Any,
-    copies: Any,
-    counts: Floats,
-    source: int,
-    target: int,
+    table: Floats, fixed: Any, height: Any, margin: Any, copies: Any, source: Floats, target: Floats
 ) -> None:
     """Like ``_count`` for one unit, averaged over the rotation that the pivots leave free."""
     for cone in range(table.shape[1]):
         cosine = table[COSINE, cone]
         share = _share_of_turn(cosine - margin, table[2, cone], table[ACROSS, cone], height)
         share = where(fixed < NO_AXIS, share, (1 - cosine) / 2)
-        store(counts, (target + cone, 0), fma(share, copies, load(counts, (source + cone, 0))))
+        store(target, (cone, 0), fma(share, copies, load(source, (cone, 0))))
 
 
 @inner
 def _count_scales(
-    tree: Tree,
-    hoods: Neighbourhoods,
-    cones: Cones,
-    pivot: int,
-    units: Floats,
-    counts: Floats,
-    inverses: Floats,
+    tree: Tree, hoods: Neighbourhoods, table: Floats, n_angles: int, pivot: int, room: _Room
 ) -> None:
-    """Fill ``counts``, where each scale's cones follow the last's, and the first are all zero."""
+    """Fill the counts and their inverses for the points in the lanes."""
     fixed, x, y, z, wobble = cone_frame(tree, hoods, pivot)
-    noise, included = load(hoods.lanes, (NOISE, 0)), repeat(0.0)
-    n_cones, turning = cones.table.shape[1], bits(fixed >= Z_AXIS)
-    for scale in range(len(cones.ranks)):
+    noise, included, turning = load(hoods.lanes, (NOISE, 0)), repeat(0.0), bits(fixed >= Z_AXIS)
+    units, counts, inverses, _ = room
+    for scale in range(len(hoods.scales)):
         above, up_to = load(hoods.limit, (scale, 0)), load(hoods.limit, (scale + 1, 0))
-        source, target = scale * n_cones, (scale + 1) * n_cones
+        source, target = counts[scale], counts[scale + 1]
         start, stop = hoods.slots[scale, 0], hoods.slots[scale, 1]
-        while source != target or start < stop:
-            n_rows = 0
-            for slot in range(start, min(start + _BATCH, stop)):
-                offset, copies = neighbour(tree, hoods, slot, above, up_to)
-                if bits(copies > 0) == 0:
+        # A scale that adds no slot must still take over the last one's counts.
+        for first in range(start, max(stop, start + 1), _BATCH):
+            n_rows = np.int64(0)
+            for slot in range(first, min(first + _BATCH, stop)):
+                offset, key, copies = in_slot(tree, hoods, slot)
+                new = (key > above) & (key <= up_to)
+                if bits(new) == 0:
                     continue
-                direction, inverse = unit(offset)
+                (direction, inverse), copies = unit(offset), where(new, copies, 0)
                 edge = max(min(EDGE_SAFETY * fma(inverse, noise, wobble), WIDEST_EDGE), EDGE)
                 height, margin = as_float32(dot(direction, z)), as_float32(0 - edge)
                 included = included + copies
                 if turning:
                     free = as_float32(where(fixed >= Z_AXIS, copies, 0))
-                    _count_turning(
-                        cones.table, as_float32(fixed), height, margin, free, counts, source, target
-                    )
+                    _count_turning(table, as_float32(fixed), height, margin, free, source, target)
                     source, copies = target, where(fixed < Z_AXIS, copies, 0)
                 store(units, (n_rows, 0), as_float32(dot(direction, x)))
                 store(units, (n_rows + 1, 0), as_float32(dot(direction, y)))
@@ -169,8 +166,8 @@ def _count_scales(
                 store(units, (n_rows + _MARGIN, 0), margin)
                 store(units, (n_rows + _COPIES, 0), as_float32(copies))
                 n_rows += _ROWS
-            _count(cones, units, n_rows, counts, source, target)
-            source, start = target, start + _BATCH
+            _count(table, n_angles, units, n_rows, source, target)
+            source = target
         # In two parts, a reciprocal gives the very result of dividing, several times faster.
         divisor = max(included, 1)
         rough = as_float64(as_float32(1 / divisor))
@@ -181,11 +178,46 @@ def _count_scales(
 @inner
 def _shares(counts: Floats, inverses: Floats, sources: Integers, column: int) -> Any:
     at = np.uint64(column)
-    count, scale = as_float64(load(counts, (sources[at, 0], 0))), sources[at, 1]
+    scale = sources[at, 0]
+    count = as_float64(load(counts, (scale + 1, sources[at, 1], 0)))
     return fma(count, load(inverses, (2 * scale, 0)), count * load(inverses, (2 * scale + 1, 0)))
 
 
 @kernel
+def _fill(
+    tree: Tree,
+    positions: Integers,
+    hoods: Neighbourhoods,
+    table: Floats,
+    n_angles: int,
+    sources: Integers,
+    pivot: int,
+    room: _Room,
+    out: Floats,
+    rows: Integers,
+    first_column: int,
+) -> None:
+    _, counts, inverses, lane_rows = room
+    done, n_columns = np.int64(0), len(sources)
+    while done < len(positions):
+        count = take_points(tree, positions, done, hoods)
+        find_neighbours(tree, hoods)
+        _count_scales(tree, hoods, table, n_angles, pivot, room)
+        for lane in range(LANES):
+            lane_rows[lane] = rows[done + min(lane, count - 1)]
+        for at in range(0, n_columns - 3, 4):
+            a = _shares(counts, inverses, sources, at)
+            b = _shares(counts, inverses, sources, at + 1)
+            c = _shares(counts, inverses, sources, at + 2)
+            d = _shares(counts, inverses, sources, at + 3)
+            store_columns(out, lane_rows, first_column + at, (a, b, c, d))
+        for at in range(n_columns // 4 * 4, n_columns):
+            shares = _shares(counts, inverses, sources, at)
+            for lane in range(count):
+                out[lane_rows[lane], first_column + at] = lane_value(shares, lane)
+        done += count
+
+
 def cone_shares(
     tree: Tree,
     positions: Integers,
@@ -196,37 +228,13 @@ def cone_shares(
     first_column: int,
 ) -> None:
     """Write the shares for ascending positions to ``out[rows]``, from ``first_column`` on."""
-    n_cones, n_scales = cones.table.shape[1], len(cones.ranks)
-    n_columns, hoods = n_cones * n_scales, new_neighbourhoods(tree, n_scales, cones.ranks[-1])
-    units, counts = (
-        aligned_rows(_BATCH * _ROWS, np.float32),
-        aligned_rows(n_cones + n_columns, np.float32),
+    table, n_angles, ranks, sources = cones
+    counts = aligned_rows((1 + len(ranks)) * table.shape[1], np.float32)
+    counts = counts.reshape(1 + len(ranks), -1, LANES)
+    counts[0] = 0
+    units, inverses = aligned_rows(_BATCH * _ROWS, np.float32), aligned_rows(2 * len(ranks))
+    room, hoods = (
+        _Room(units, counts, inverses, np.empty(LANES, np.int64)),
+        new_neighbourhoods(tree, ranks),
     )
-    inverses, lane_rows = aligned_rows(2 * n_scales, np.float64), np.empty(LANES, np.int64)
-    sources, done = np.empty((n_columns, 2), np.int64), np.int64(0)
-    for cone in range(n_cones):
-        store(counts, (cone, 0), repeat(np.float32(0)))
-        for place, scale in enumerate(cones.scales):
-            column = cone * n_scales + place
-            sources[column, 0], sources[column, 1] = (scale + 1) * n_cones + cone, scale
-    while done < len(positions):
-        count = take_points(tree, positions, done, hoods)
-        find_neighbours(tree, cones.ranks, hoods)
-        _count_scales(tree, hoods, cones, pivot, units, counts, inverses)
-        for lane in range(LANES):
-            lane_rows[lane] = rows[done + min(lane, count - 1)]
-        for at in range(0, n_columns - 3, 4):
-            a, b = (
-                _shares(counts, inverses, sources, at),
-                _shares(counts, inverses, sources, at + 1),
-            )
-            c, d = (
-                _shares(counts, inverses, sources, at + 2),
-                _shares(counts, inverses, sources, at + 3),
-            )
-            store_columns(out, lane_rows, first_column + at, (a, b, c, d))
-        for at in range(n_columns // 4 * 4, n_columns):
-            shares = _shares(counts, inverses, sources, at)
-            for lane in range(count):
-                out[lane_rows[lane], first_column + at] = lane_value(shares, lane)
-        done += count
+    _fill(tree, positions, hoods, table, n_angles, sources, pivot, room, out, rows, first_column)

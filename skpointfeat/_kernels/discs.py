@@ -19,10 +19,9 @@ from .simd import (
     minimum,
     store,
     where,
-    whole_vectors,
 )
 from .threads import in_parts
-from .tree import Tree
+from .tree import Tree, bound_nodes
 
 
 class _Field(NamedTuple):
@@ -33,11 +32,8 @@ class _Field(NamedTuple):
 
 
 def _field(tree: Tree, values: Floats) -> _Field:
-    node_least, below = np.full(tree.boxes.shape[1], np.inf), values
-    for start in tree.level_start.tolist():
-        nodes = len(below) // LANES
-        node_least[start : start + nodes] = np.minimum.reduceat(below, np.arange(nodes) * LANES)
-        below = node_least[start : start + whole_vectors(nodes)]
+    node_least, unused = np.full((2, tree.boxes.shape[1]), np.inf)
+    bound_nodes(values, tree.size, tree.level_start, node_least, unused)
     return _Field(values, node_least)
 
 

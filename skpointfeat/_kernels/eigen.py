@@ -7,7 +7,7 @@ import numpy as np
 
 from .._typing import Floats
 from .jit import inner, kernel
-from .simd import LANES, fma, load, sqrt, store, where, whole_vectors
+from .simd import LANES, bits, fma, load, sqrt, store, where, whole_vectors
 
 _SWEEPS = 5
 _STRIP = 8 * LANES
@@ -23,16 +23,20 @@ _LEVEL = 2.0**-16
 def _rotate(matrix: Floats, vectors: Floats, p: int, q: int, at: int) -> None:
     """Clear the entry (p, q). The entry (i, j) is in row ``2 + i + j``."""
     r = 3 - p - q
-    pp, qq, pq = load(matrix, (p, at)), load(matrix, (q, at)), load(matrix, (2 + p + q, at))
-    pq, gap = where(abs(pq) > _CONVERGED, pq, 0), qq - pp
+    pp, qq, entry = load(matrix, (p, at)), load(matrix, (q, at)), load(matrix, (2 + p + q, at))
+    turning = abs(entry) > _CONVERGED
+    if bits(turning) == 0:
+        return
+    pq, gap = where(turning, entry, 0), qq - pp
     gap = where(abs(gap) > _CONVERGED, gap, _CONVERGED)
     root = sqrt(fma(gap, gap, 4 * pq * pq))
-    tan = 2 * pq / (gap + where(gap < 0, -1 * root, root))
-    cos = 1 / sqrt(fma(tan, tan, 1))
-    sin = tan * cos
+    inverse = 1 / sqrt(2 * root * (abs(gap) + root))
+    cos = where(turning, (abs(gap) + root) * inverse, 1)
+    sin = where(gap < 0, -2 * pq, 2 * pq) * inverse
+    tan = 2 * root * inverse * sin
     store(matrix, (p, at), pp - tan * pq)
     store(matrix, (q, at), qq + tan * pq)
-    store(matrix, (2 + p + q, at), 0 * pq)
+    store(matrix, (2 + p + q, at), entry - pq)
     rp, rq = load(matrix, (2 + r + p, at)), load(matrix, (2 + r + q, at))
     store(matrix, (2 + r + p, at), cos * rp - sin * rq)
     store(matrix, (2 + r + q, at), sin * rp + cos * rq)

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._typing import Floats, Integers
 from .jit import inner, kernel
-from .search import Neighbourhoods, find_neighbours, key_in, new_neighbourhoods, take_points
+from .search import Neighbourhoods, find_neighbours, in_slot, new_neighbourhoods, take_points
 from .simd import LANES, lane_value, tags
 from .tree import Tree, build_tree, share_with_copies
 
@@ -16,7 +16,7 @@ def _link(
     limit, n_linked, n_tied = hoods.limit[1, lane], 0, 0
     nearer = (2 * hoods.distance[0, lane] - np.sqrt(limit)) ** 2
     for slot in range(hoods.slots[0, 1]):
-        keys = key_in(tree, hoods, slot)
+        keys = in_slot(tree, hoods, slot)[1]
         key, other = lane_value(keys, lane), tree.row[lane_value(tags(keys, hoods.tag_mask), lane)]
         if key < nearer and n_linked < out.shape[1]:
             out[row, n_linked] = other
@@ -35,11 +35,11 @@ def _link(
 
 
 @kernel
-def _link_all(tree: Tree, positions: Integers, ranks: Floats, out: Integers) -> None:
-    hoods, tied = new_neighbourhoods(tree, len(ranks), ranks[-1]), np.empty(tree.size, np.int64)
+def _link_all(tree: Tree, positions: Integers, hoods: Neighbourhoods, out: Integers) -> None:
+    tied = np.empty(tree.size, np.int64)
     for start in range(0, tree.size, LANES):
         count = take_points(tree, positions, start, hoods)
-        find_neighbours(tree, ranks, hoods)
+        find_neighbours(tree, hoods)
         for lane in range(count):
             _link(tree, hoods, lane, tree.row[start + lane], tied, out)
 
@@ -50,6 +50,7 @@ def neighbour_graph(cloud: Floats, n_neighbors: int) -> Integers:
     A repeated point is listed once. Places left over hold the point itself.
     """
     tree, out = build_tree(cloud), np.empty((len(cloud), n_neighbors), np.int64)
-    _link_all(tree, np.arange(tree.size), np.array([n_neighbors], np.float64), out)
+    hoods = new_neighbourhoods(tree, np.array([n_neighbors], np.float64))
+    _link_all(tree, np.arange(tree.size), hoods, out)
     share_with_copies(tree, out)
     return out

@@ -62,9 +62,9 @@ def _above_opening(
     np.negative(depths[: tree.size], out=depths[: tree.size])
     depths[strays] = np.inf
     above = least_in_discs(tree, depths, radius, n_threads)[: tree.size]
-    below = np.nan_to_num(own + above[strays], posinf=0)
+    below = own + above[strays]
     above += heights[: tree.size]
-    np.maximum(above, 0, out=above)[strays] = below
+    np.maximum(above, 0, out=above)[strays] = np.where(below < np.inf, below, 0)
     return above
 
 
@@ -81,10 +81,14 @@ def height_above_ground(tree: Tree, strays: Integers, radius: float, n_threads: 
     A level disc follows a slope except near its upper edge, so a second disc is tilted like
     the ground that the first one touches.
     """
+    if radius >= 2 * tree.radius:
+        # Every disc holds the whole cloud, so both openings are its lowest point.
+        heights = tree.xyz[2, : tree.size]
+        return np.asarray(heights - (np.delete(heights, strays) if len(strays) else heights).min())
     level = _above_opening(tree, _heights(tree), strays, radius, n_threads)
     touched = level == 0
     touched[strays] = False
-    slope = _slope(tree.xyz[:, : tree.size][:, touched])
+    slope = _slope(tree.xyz.take(np.flatnonzero(touched), axis=1))
     heights = _heights(tree)
     for axis in range(2):
         heights[: tree.size] -= slope[axis] * tree.xyz[axis, : tree.size]

@@ -9,7 +9,14 @@ import numpy as np
 
 from .._typing import Floats, Integers
 from .jit import kernel
-from .search import find_neighbours, new_neighbourhoods, noise_at, take_points, widened
+from .search import (
+    Neighbourhoods,
+    find_neighbours,
+    new_neighbourhoods,
+    noise_at,
+    take_points,
+    widened,
+)
 from .selection import spread_evenly
 from .threads import in_parts
 from .tree import Tree, position_buffer, share_with_copies, within
@@ -18,25 +25,29 @@ _TYPICAL_SAMPLE = 127
 
 
 @kernel
-def _distances(tree: Tree, positions: Integers, ranks: Floats) -> Floats:
-    hoods = new_neighbourhoods(tree, len(ranks), ranks[-1])
-    out, done = np.empty((len(positions), len(ranks))), np.int64(0)
+def _measure(tree: Tree, positions: Integers, hoods: Neighbourhoods, out: Floats) -> None:
+    done = np.int64(0)
     while done < len(positions):
         count = take_points(tree, positions, done, hoods)
-        find_neighbours(tree, ranks, hoods)
+        find_neighbours(tree, hoods)
         for lane in range(count):
-            for scale in range(len(ranks)):
+            for scale in range(out.shape[1]):
                 out[done + lane, scale] = hoods.distance[scale, lane]
         done += count
+
+
+def _distances(tree: Tree, positions: Integers, ranks: Sequence[int]) -> Floats:
+    out = np.empty((len(positions), len(ranks)))
+    _measure(tree, positions, new_neighbourhoods(tree, np.array(ranks, np.float64)), out)
     return out
 
 
 def neighbour_distances(tree: Tree, ranks: Sequence[int], n_threads: int = 1) -> Floats:
     """Give each row's distance to its neighbours of the given ascending ranks."""
-    out, wanted = np.empty((len(tree.first_copy), len(ranks))), np.array(ranks, np.float64)
+    out = np.empty((len(tree.first_copy), len(ranks)))
 
     def measure(start: int, stop: int) -> None:
-        out[tree.row[start:stop]] = _distances(tree, np.arange(start, stop), wanted)
+        out[tree.row[start:stop]] = _distances(tree, np.arange(start, stop), ranks)
 
     in_parts(measure, tree.size, n_threads)
     share_with_copies(tree, out)
@@ -45,11 +56,12 @@ def neighbour_distances(tree: Tree, ranks: Sequence[int], n_threads: int = 1) ->
 
 def typical_distances(tree: Tree, ranks: Sequence[int]) -> list[float]:
     """Give the median distance to each ranked neighbour, over a sample that no pose changes."""
-    from_centroid = sum(np.square(tree.xyz[a, : tree.size] - tree.centroid[a]) for a in range(3))
-    sample = np.argsort(from_centroid)[spread_evenly(min(tree.size, _TYPICAL_SAMPLE), tree.size)]
-    ascending, places = np.unique(np.array(ranks, np.float64), return_inverse=True)
-    distances = np.sort(_distances(tree, np.sort(sample), ascending), axis=0)
-    return list(distances[len(sample) // 2, places])
+    sample, ascending = np.arange(min(tree.size, _TYPICAL_SAMPLE)), sorted(set(ranks))
+    if len(sample) < tree.size:
+        squares = sum(np.square(tree.xyz[a, : tree.size] - tree.centroid[a]) for a in range(3))
+        sample = np.sort(np.argsort(squares)[spread_evenly(len(sample), tree.size)])
+    medians = np.sort(_distances(tree, sample, ascending), axis=0)[len(sample) // 2]
+    return [medians[ascending.index(rank)] for rank in ranks]
 
 
 @kernel

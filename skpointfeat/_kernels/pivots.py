@@ -4,7 +4,7 @@ from typing import Any
 
 from .jit import inner
 from .local import tie_width
-from .search import NOISE, Neighbourhoods, neighbour
+from .search import NOISE, Neighbourhoods, in_slot
 from .simd import fma, load, repeat, sqrt, where
 from .tree import Tree
 
@@ -39,15 +39,12 @@ def unit(a: Triple) -> tuple[Triple, Any]:
 @inner
 def _mean_offset(tree: Tree, hoods: Neighbourhoods) -> Triple:
     x = y = z = included = repeat(0.0)
-    above, up_to = load(hoods.limit, (0, 0)), load(hoods.limit, (len(hoods.slots), 0))
+    limit = load(hoods.limit, (len(hoods.slots), 0))
     for slot in range(hoods.slots[-1, 1]):
-        (dx, dy, dz), copies = neighbour(tree, hoods, slot, above, up_to)
-        x, y, z, included = (
-            fma(copies, dx, x),
-            fma(copies, dy, y),
-            fma(copies, dz, z),
-            included + copies,
-        )
+        (dx, dy, dz), key, copies = in_slot(tree, hoods, slot)
+        copies = where(key <= limit, copies, 0)
+        x, y, z = fma(copies, dx, x), fma(copies, dy, y), fma(copies, dz, z)
+        included = included + copies
     share = 1 / max(included, 1)
     return x * share, y * share, z * share
 

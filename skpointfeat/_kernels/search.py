@@ -7,12 +7,13 @@ Neighbours are read slot by slot. The first slots hold each lane's least keys, i
 slot holds one point for all lanes, so a crowd of ties takes no more room than its positions.
 """
 
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._typing import Floats, Integers
-from .jit import inner, kernel
+from .jit import inner
 from .local import tie_width
 from .simd import (
     LANES,
@@ -38,56 +39,53 @@ from .tree import Tree
 # The key of no point. Unlike infinity, it can be tagged.
 _FAR = 2.0**1020
 _EVERY_LANE = 2**LANES - 1
+# A leaf is sorted along its length, so an outlier moves its box's centre but not this point.
+_MIDDLE_LANE = LANES // 2
 # The rows of ``lanes`` after x, y and z.
 NOISE, _REACH, _LAST_SORTED = 3, 4, 5
+_COPIES = 3
 
 
 class Neighbourhoods(NamedTuple):
     """What a search leaves behind, and its working space."""
 
+    #: Ascending ranks or radii.
+    scales: Floats
     #: (6, LANES): where each point is, the rounding there, and how far its search has come.
     lanes: Floats
     #: (scales, LANES): the distance to the ranked neighbour, or the radius.
     distance: Floats
     #: (1 + scales, LANES): a scale adds the keys above one row, up to the next.
     limit: Floats
-    #: (scales, 2): the slots in which those keys lie.
-    slots: Integers
     #: The sorted slots, and then room for as many keys as are merged into them at a time.
     keys: Floats
-    n_sorted: int
+    #: Four rows for each sorted slot: its offsets and its copies.
+    near: Floats
+    #: For each level of the tree, the order in which to visit a node's children, and their gaps.
+    waiting: Floats
+    #: (scales, 2): the slots in which each scale's keys lie.
+    slots: Integers
     #: The positions in the later slots.
     crowd: Integers
     #: The greatest rank that the tree can supply, or 0 for a search by radius.
     rank: int
+    n_sorted: int
     tag_mask: int
-    #: For each sorted slot, the copies in earlier ones.
-    before: Floats
-    #: For each level of the tree, the order in which to visit a node's children, and their gaps.
-    waiting: Floats
 
 
-@kernel
-def new_neighbourhoods(tree: Tree, n_scales: int, greatest_rank: float) -> Neighbourhoods:
-    """Make the working space for searches in a tree. A search by radius has a rank of 0."""
-    rank, tag_mask = int(min(greatest_rank, max(tree.size - 1, 1))), 1
-    while tag_mask < tree.size:
-        tag_mask = 2 * tag_mask + 1
-    blocks = (rank + BLOCK - 1) // BLOCK
+def new_neighbourhoods(tree: Tree, scales: Floats, by_rank: bool = True) -> Neighbourhoods:
+    """Make the working space for one thread's searches, at ascending ranks or radii."""
+    rank = int(min(scales[-1], max(tree.size - 1, 1))) if by_rank else 0
+    blocks, n_scales = -(-rank // BLOCK), len(scales)
     n_sorted, n_keys = blocks * BLOCK, (blocks + (blocks + 1) // 2) * BLOCK
-    return Neighbourhoods(
-        np.empty((6, LANES)),
-        np.empty((n_scales, LANES)),
-        np.empty((1 + n_scales, LANES)),
-        np.empty((n_scales, 2), np.int64),
-        aligned_rows(n_keys, np.float64),
-        n_sorted,
-        np.empty(tree.size + LANES, np.int32),
-        rank,
-        tag_mask,
-        np.empty((n_sorted, LANES)),
-        np.empty((2 * len(tree.level_start), LANES)),
-    )
+    heights = 6, n_scales, 1 + n_scales, n_keys, 4 * n_sorted, 2 * len(tree.level_start)
+    rows = aligned_rows(sum(heights))
+    lanes, distance, limit, keys, near, waiting = [
+        rows[start:stop] for start, stop in pairwise(accumulate(heights, initial=0))
+    ]
+    slots, crowd = np.empty((n_scales, 2), np.int64), np.empty(tree.size + LANES, np.int32)
+    tables = lanes, distance, limit, keys, near, waiting, slots, crowd
+    return Neighbourhoods(scales, *tables, rank, n_sorted, 2 ** tree.size.bit_length() - 1)
 
 
 @inner
@@ -121,61 +119,40 @@ def take_points(tree: Tree, positions: Integers, start: int, hoods: Neighbourhoo
 
 
 @inner
-def _squared(dx: Any, dy: Any, dz: Any) -> Any:
-    return fma(dx, dx, fma(dy, dy, dz * dz))
-
-
-@inner
 def _offsets(lanes: Floats, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any]:
     return x - load(lanes, (0, 0)), y - load(lanes, (1, 0)), z - load(lanes, (2, 0))
 
 
 @inner
-def _key(xyz: Floats, at: int, lanes: Floats, tag_mask: int, rank: int) -> Any:
-    """Give one position's key in each lane. By rank, a point is not its own neighbour."""
-    squared = _squared(*_offsets(lanes, xyz[0, at], xyz[1, at], xyz[2, at]))
-    return tagged(where(squared > (0.0 if rank else -1.0), squared, _FAR), tag_mask, at)
+def _key(xyz: Floats, at: int, lanes: Floats, tag_mask: int, above: Any) -> tuple[Any, Any]:
+    """Give one position's offsets and keys. Squared distances up to ``above`` get no key."""
+    dx, dy, dz = _offsets(lanes, xyz[0, at], xyz[1, at], xyz[2, at])
+    squared = fma(dx, dx, fma(dy, dy, dz * dz))
+    return (dx, dy, dz), tagged(where(squared > above, squared, _FAR), tag_mask, at)
 
 
 @inner
-def _copies(tree: Tree, positions: Any) -> Any:
-    return gather(tree.weight, 0, positions) if len(tree.first_copy) > tree.size else repeat(1.0)
-
-
-@inner
-def key_in(tree: Tree, hoods: Neighbourhoods, slot: int) -> Any:
-    """Give a slot's keys."""
+def in_slot(tree: Tree, hoods: Neighbourhoods, slot: int) -> tuple[Any, Any, Any]:
+    """Give a slot's offsets, keys and copies. By rank, a point is not its own neighbour."""
+    near, row = hoods.near, 4 * slot
     if slot < hoods.n_sorted:
-        return load(hoods.keys, (slot, 0))
+        offsets = load(near, (row, 0)), load(near, (row + 1, 0)), load(near, (row + 2, 0))
+        return offsets, load(hoods.keys, (slot, 0)), load(near, (row + _COPIES, 0))
     at = np.uint64(hoods.crowd[slot - hoods.n_sorted])
-    key = _key(tree.xyz, at, hoods.lanes, hoods.tag_mask, hoods.rank)
-    return where(key > load(hoods.lanes, (_LAST_SORTED, 0)), key, _FAR)
+    offsets, key = _key(tree.xyz, at, hoods.lanes, hoods.tag_mask, 0.0 if hoods.rank else -1.0)
+    key = where(key > load(hoods.lanes, (_LAST_SORTED, 0)), key, _FAR)
+    return offsets, key, repeat(tree.weight[at] if len(tree.weight) else 1.0)
 
 
 @inner
-def neighbour(tree: Tree, hoods: Neighbourhoods, slot: int, above: Any, up_to: Any) -> Any:
-    """Give a slot's offsets, and its copies where the key lies between two limits."""
-    xyz, key = tree.xyz, key_in(tree, hoods, slot)
-    if slot < hoods.n_sorted:
-        at = tags(key, hoods.tag_mask)
-        x, y, z = gather(xyz, (0, 0), at), gather(xyz, (1, 0), at), gather(xyz, (2, 0), at)
-        copies = _copies(tree, at)
-    else:
-        one = np.uint64(hoods.crowd[slot - hoods.n_sorted])
-        x, y, z = repeat(xyz[0, one]), repeat(xyz[1, one]), repeat(xyz[2, one])
-        copies = repeat(tree.weight[one] if len(tree.weight) else 1.0)
-    return _offsets(hoods.lanes, x, y, z), where((key > above) & (key <= up_to), copies, 0)
-
-
-@inner
-def _merge(tree: Tree, hoods: Neighbourhoods, start: int, stop: int) -> Any:
+def _merge(xyz: Floats, hoods: Neighbourhoods, start: int, stop: int) -> Any:
     """Merge ``crowd[start:stop]`` into the sorted slots; give the least keys that drop out."""
-    keys, lanes, dropped = hoods.keys, hoods.lanes, repeat(_FAR)
+    keys, dropped = hoods.keys, repeat(_FAR)
     kept = hoods.n_sorted if start else 0
     new = (stop - start + BLOCK - 1) // BLOCK * BLOCK if start else hoods.n_sorted
     for i in range(stop - start):
         at = np.uint64(hoods.crowd[np.uint64(start + i)])
-        store(keys, (kept + i, 0), _key(tree.xyz, at, lanes, hoods.tag_mask, 1))
+        store(keys, (kept + i, 0), _key(xyz, at, hoods.lanes, hoods.tag_mask, 0.0)[1])
     for i in range(stop - start, new):
         store(keys, (kept + i, 0), dropped)
     sort_rows(keys, kept, new)
@@ -183,8 +160,6 @@ def _merge(tree: Tree, hoods: Neighbourhoods, start: int, stop: int) -> Any:
         keep_least(keys, kept, new)
         for row in range(kept, kept + new, BLOCK):
             dropped = min(dropped, load(keys, (row, 0)))
-    farthest = sqrt(load(keys, (hoods.rank - 1, 0)))
-    store(lanes, (_REACH, 0), widened(tree.eps, farthest, load(lanes, (NOISE, 0))))
     return dropped
 
 
@@ -194,36 +169,25 @@ def _gap(low: Any, high: Any, other_low: Any, other_high: Any) -> Any:
 
 
 @inner
-def _walk(tree: Tree, hoods: Neighbourhoods) -> tuple[int, Any]:
-    """List the points within any lane's reach, near nodes first. By rank, the reach shrinks.
+def _walk(
+    tree: Tree, hoods: Neighbourhoods, level: int, group: int, count: int, enough: int
+) -> tuple[int, int, int]:
+    """Go on listing the points within any lane's reach, near nodes first, until ``enough``.
 
-    Gives their count, and each lane's least key that is in no sorted slot.
+    Gives the level and group at which it stopped, and the length of the list.
     """
     xyz, boxes, level_start = tree.xyz, tree.boxes, tree.level_start
     lanes, waiting = hoods.lanes, hoods.waiting
-    x, y, z = load(lanes, (0, 0)), load(lanes, (1, 0)), load(lanes, (2, 0))
-    low, high = (least(x), least(y), least(z)), (greatest(x), greatest(y), greatest(z))
-    widest, dropped = greatest(load(lanes, (_REACH, 0))), repeat(_FAR)
-    top = level = len(level_start) - 1
-    group = count = merged = 0
-    entering, batch = True, hoods.n_sorted
-    while level <= top or (batch and count > merged):
-        if batch and (count - merged >= batch or level > top):
-            stop = min(merged + batch, count)
-            dropped = min(dropped, _merge(tree, hoods, merged, stop))
-            merged, batch = stop, len(hoods.keys) - hoods.n_sorted
-            widest = greatest(load(lanes, (_REACH, 0)))
-            continue
+    widest, entering = greatest(load(lanes, (_REACH, 0))), count == 0
+    while level < len(level_start) and count < enough:
         if entering:
             at, entering = level_start[level] + group * LANES, False
             order = gaps = repeat(0.0)
             for axis in range(3):
                 first, last = load(boxes, (axis, at)), load(boxes, (axis + 3, at))
-                middle = (low[axis] + high[axis]) / 2
-                gap, off = (
-                    _gap(first, last, low[axis], high[axis]),
-                    _gap(first, last, middle, middle),
-                )
+                low, high = least(load(lanes, (axis, 0))), greatest(load(lanes, (axis, 0)))
+                middle = lanes[axis, _MIDDLE_LANE]
+                gap, off = _gap(first, last, low, high), _gap(first, last, middle, middle)
                 gaps, order = fma(gap, gap, gaps), fma(off, off, order)
             store(waiting, (2 * level, 0), order)
             store(waiting, (2 * level + 1, 0), gaps)
@@ -252,50 +216,67 @@ def _walk(tree: Tree, hoods: Neighbourhoods) -> tuple[int, Any]:
                 dx, dy, dz = x - lanes[0, lane], y - lanes[1, lane], z - lanes[2, lane]
                 excess = min(excess, fma(dx, dx, fma(dy, dy, fma(dz, dz, -lanes[_REACH, lane]))))
             count += append_positions(hoods.crowd, count, excess <= 0, at)
-    return count, dropped
+    return level, group, count
 
 
 @inner
-def _rank(tree: Tree, ranks: Floats, hoods: Neighbourhoods) -> None:
-    """Set the distances and limits from the sorted slots. Too few neighbours give the last."""
-    xyz, keys, copies = tree.xyz, hoods.keys, repeat(0.0)
-    for slot in range(hoods.rank):
-        store(hoods.before, (slot, 0), copies)
-        copies = copies + _copies(tree, tags(load(keys, (slot, 0)), hoods.tag_mask))
+def _rank(tree: Tree, hoods: Neighbourhoods) -> None:
+    """Fetch the sorted slots' points, and each rank's distance. Too few give the last one's."""
+    xyz, near, ranks = tree.xyz, hoods.near, hoods.scales
+    for slot in range(hoods.n_sorted):
+        at = tags(load(hoods.keys, (slot, 0)), hoods.tag_mask)
+        for axis in range(3):
+            offset = gather(xyz, (axis, 0), at) - load(hoods.lanes, (axis, 0))
+            store(near, (4 * slot + axis, 0), offset)
+        repeated = len(tree.first_copy) > tree.size
+        store(
+            near, (4 * slot + _COPIES, 0), gather(tree.weight, 0, at) if repeated else repeat(1.0)
+        )
+    before = squared = repeat(0.0)
+    slot = 0
     for scale in range(len(ranks)):
-        ranked = repeat(0.0)
-        for slot in range(int(min(ranks[scale], hoods.rank)) - 1, -1, -1):
-            key = load(keys, (slot, 0))
-            counts = (load(hoods.before, (slot, 0)) < ranks[scale]) & (key < _FAR)
-            ranked = max(ranked, where(counts, key, 0))
+        ranked, copies = squared, before
+        for later in range(slot, int(min(ranks[scale], hoods.rank))):
+            row = 4 * later
+            counts = (copies < ranks[scale]) & (load(hoods.keys, (later, 0)) < _FAR)
+            dx, dy, dz = load(near, (row, 0)), load(near, (row + 1, 0)), load(near, (row + 2, 0))
+            ranked = where(counts, fma(dx, dx, fma(dy, dy, dz * dz)), ranked)
+            copies = copies + load(near, (row + _COPIES, 0))
             if bits(counts) == _EVERY_LANE:
-                break
-        at = tags(ranked, hoods.tag_mask)
-        x, y, z = gather(xyz, (0, 0), at), gather(xyz, (1, 0), at), gather(xyz, (2, 0), at)
-        distance = where(ranked > 0, sqrt(_squared(*_offsets(hoods.lanes, x, y, z))), 0)
-        store(hoods.distance, (scale, 0), distance)
+                slot, before, squared = later + 1, copies, ranked
+        store(hoods.distance, (scale, 0), sqrt(ranked))
 
 
-@kernel
-def find_neighbours(tree: Tree, scales: Floats, hoods: Neighbourhoods) -> None:
-    """Fill ``hoods`` for the points in its lanes, at ascending ranks or radii."""
-    lanes, keys, limit, n_sorted = hoods.lanes, hoods.keys, hoods.limit, hoods.n_sorted
-    noise = load(lanes, (NOISE, 0))
-    store(lanes, (_REACH, 0), repeat(_FAR) if n_sorted else widened(tree.eps, scales[-1], noise))
-    count, dropped = _walk(tree, hoods)
+@inner
+def find_neighbours(tree: Tree, hoods: Neighbourhoods) -> None:
+    """Fill ``hoods`` for the points in its lanes."""
+    lanes, keys, limit, scales = hoods.lanes, hoods.keys, hoods.limit, hoods.scales
+    noise, dropped, n_sorted = load(lanes, (NOISE, 0)), repeat(_FAR), hoods.n_sorted
+    level, batch = len(tree.level_start) - 1, n_sorted if n_sorted else tree.size
+    farthest = repeat(_FAR**0.5 if n_sorted else scales[-1])
+    group = count = merged = np.int64(0)
+    while True:
+        store(lanes, (_REACH, 0), widened(tree.eps, farthest, noise))
+        level, group, count = _walk(tree, hoods, level, group, count, merged + batch)
+        if n_sorted == 0 or merged == count:
+            break
+        stop = min(merged + batch, count)
+        dropped = min(dropped, _merge(tree.xyz, hoods, merged, stop))
+        merged, batch, farthest = stop, len(keys) - n_sorted, sqrt(load(keys, (hoods.rank - 1, 0)))
     store(lanes, (_LAST_SORTED, 0), load(keys, (n_sorted - 1, 0)) if n_sorted else repeat(-1.0))
     if n_sorted:
-        _rank(tree, scales, hoods)
+        _rank(tree, hoods)
     store(limit, (0, 0), repeat(-1.0))
     for scale in range(len(scales)):
         if not n_sorted:
             store(hoods.distance, (scale, 0), repeat(scales[scale]))
         store(limit, (scale + 1, 0), widened(tree.eps, load(hoods.distance, (scale, 0)), noise))
     if n_sorted:
+        # Only points that dropped out, and tie with the last rank, stay in the crowd.
         outermost = load(limit, (len(scales), 0))
         listed, count = count if bits(dropped <= outermost) else 0, 0
         for i in range(listed):
-            tied = bits(key_in(tree, hoods, n_sorted + i) <= outermost) != 0
+            tied = bits(in_slot(tree, hoods, n_sorted + i)[1] <= outermost) != 0
             hoods.crowd[count] = hoods.crowd[i]
             count += tied
     start = np.int64(0)

@@ -16,7 +16,7 @@ from numba.core.types.containers import BaseTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .._typing import Floats
-from .jit import inner, kernel
+from .jit import kernel
 
 LANES = 16
 _CPU_FEATURES = (
@@ -46,11 +46,10 @@ def aligned_floats(count: int) -> Floats:
     return values[skip : skip + count]
 
 
-@kernel
-def aligned_rows(count: int, dtype: Any) -> Floats:
-    """Allocate (count, LANES) values on a cache line."""
+def aligned_rows(count: int, dtype: Any = np.float64) -> Floats:
+    """Allocate (count, LANES) values on a cache line, from Python."""
     values = np.empty((count + 1) * LANES, dtype)
-    skip = -np.int64(values.ctypes.data) % 64 // values.itemsize
+    skip = -values.ctypes.data % 64 // values.itemsize
     return values[skip : skip + count * LANES].reshape(count, LANES)
 
 
@@ -255,6 +254,16 @@ def first_bit(typing: Any, number: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+@intrinsic
+def count_bits(typing: Any, number: Any) -> Any:
+    """Give how many bits of an integer are set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int64(types.int64), emit
+
+
 def _append(context: Any, builder: Any, signature: Any, values: Any, arrange: Any) -> Any:
     """Store ``arrange(start, order)`` for each 8 lanes, advancing by those that are set.
 
@@ -410,16 +419,6 @@ def store_columns(typing: Any, table: Any, rows: Any, column: Any, four: Any) ->
                             write(builder.extract_element(row, _INT32(step)), lane + 2 * half, step)
 
     return (types.void(table, rows, types.int64, four), emit) if rows.dtype == types.int64 else None
-
-
-@inner
-def store_first(array: Floats, index: tuple[int, ...], vector: Any, count: int) -> None:
-    """Like ``store``, for only the first ``count`` lanes."""
-    if count == LANES:
-        store(array, index, vector)
-    else:
-        for lane in range(count):
-            array[index[:-1] + (index[-1] + lane,)] = lane_value(vector, lane)  # noqa: RUF005
 
 
 @intrinsic

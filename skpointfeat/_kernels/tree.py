@@ -14,7 +14,20 @@ from .._typing import Floats, Integers
 from .jit import inner, kernel
 from .local import localise, mean_and_radius
 from .selection import new_keys, select
-from .simd import LANES, append_positions, bits, first_bit, fma, load, maximum, whole_vectors
+from .simd import (
+    LANES,
+    append_positions,
+    bits,
+    count_bits,
+    first_bit,
+    fma,
+    greatest,
+    least,
+    load,
+    maximum,
+    where,
+    whole_vectors,
+)
 from .threads import each
 
 # Splitting planes lean a little, and axes weigh a little differently, so that points on a
@@ -30,7 +43,7 @@ class Tree(NamedTuple):
     size: int
     #: (3, padded size) local coordinates, infinite in the padding.
     xyz: Floats
-    #: How many of the cloud's points stand at each position. ``gather`` takes none for all 1.
+    #: How many of the cloud's points stand at each position. A search takes none for all 1.
     weight: Floats
     #: For each position, the first row of the cloud that stands there.
     row: Integers
@@ -62,6 +75,11 @@ def left_share(count: int) -> int:
 @inner
 def bounds(values: Floats, axis: int, start: int, stop: int) -> tuple[float, float]:
     """Give the least and the greatest of ``values[axis, start:stop]``."""
+    if stop - start >= LANES:
+        lows = highs = load(values, (axis, stop - LANES))
+        for at in range(start, stop - LANES, LANES):
+            lows, highs = min(lows, load(values, (axis, at))), max(highs, load(values, (axis, at)))
+        return least(lows), greatest(highs)
     low = high = values[axis, start]
     for i in range(np.uint64(start), np.uint64(stop)):
         low = min(low, values[axis, i])
@@ -95,48 +113,12 @@ def _hash_rows(points: Floats, slots: Integers, shift: int, first: Integers) -> 
         first[i] = slots[slot]
 
 
-@inner
-def _order_run(
-    xyz: Floats, row: Integers, start: int, stop: int, split: bool, key: Floats, order: Integers
-) -> None:
-    """Split a run across its longest side, or sort it along that side."""
-    count = stop - start
-    main, longest = 0, -1.0
-    for axis in range(3):
-        low, high = bounds(xyz, axis, start, stop)
-        length = (high - low) * (1 + axis * _LEAN_A)
-        if length > longest:
-            main, longest = axis, length
-    second, third = (main + 1) % 3, (main + 2) % 3
-    for i in range(count):
-        at = np.uint64(start + i)
-        key[i] = xyz[main, at] + _LEAN_A * xyz[second, at] + _LEAN_B * xyz[third, at]
-        order[i] = start + i
-    if split:
-        select(key, order, count, left_share(count))
-    else:
-        for i in range(count):
-            rank = 0
-            for j in range(count):
-                rank += (key[j] < key[i]) | ((key[j] == key[i]) & (j < i))
-            order[rank] = start + i
-    for axis in range(3):
-        for i in range(count):
-            key[i] = xyz[axis, np.uint64(order[i])]
-        for i in range(count):
-            xyz[axis, np.uint64(start + i)] = key[i]
-    for i in range(count):
-        order[i] = row[np.uint64(order[i])]
-    for i in range(count):
-        row[np.uint64(start + i)] = order[i]
-
-
 def arrange(xyz: Floats, row: Integers, start: int, stop: int, run: int) -> None:
     """Reorder ``xyz[:, start:stop]`` and ``row`` in place into tree order.
 
     Runs of up to ``run`` points are not split. Short ones are sorted along their length.
     """
-    _arrange(xyz, row, start, stop, run, *new_keys(stop - start))
+    _arrange(xyz, row, start, stop, run, *new_keys(whole_vectors(stop - start)))
 
 
 @kernel
@@ -149,7 +131,33 @@ def _arrange(
         stop = ends[depth]
         count = stop - start
         if count > run or count <= LANES:
-            _order_run(xyz, row, start, stop, count > run, key, order)
+            main, longest = 0, -1.0
+            for axis in range(3):
+                low, high = bounds(xyz, axis, start, stop)
+                length = (high - low) * (1 + axis * _LEAN_A)
+                if length > longest:
+                    main, longest = axis, length
+            second, third = (main + 1) % 3, (main + 2) % 3
+            for i in range(count):
+                at = np.uint64(start + i)
+                key[i] = xyz[main, at] + _LEAN_A * xyz[second, at] + _LEAN_B * xyz[third, at]
+                order[i] = start + i
+            if count > run:
+                select(key, order, count, left_share(count))
+            else:
+                keys = load(key, 0)
+                for i in range(count):
+                    before = bits(keys < key[i]) | bits(keys <= key[i]) & (1 << i) - 1
+                    order[count_bits(before & (1 << count) - 1)] = start + i
+            for axis in range(3):
+                for i in range(count):
+                    key[i] = xyz[axis, np.uint64(order[i])]
+                for i in range(count):
+                    xyz[axis, np.uint64(start + i)] = key[i]
+            for i in range(count):
+                order[i] = row[np.uint64(order[i])]
+            for i in range(count):
+                row[np.uint64(start + i)] = order[i]
         if count > run:
             depth += 1
             ends[depth] = start + left_share(count)
@@ -174,27 +182,31 @@ def _distinct(points: Floats, first_copy: Integers, xyz: Floats, row: Integers) 
 
 
 @kernel
+def bound_nodes(
+    values: Floats, size: int, level_start: Integers, low: Floats, high: Floats
+) -> None:
+    """Write each node's least and greatest value. All three arrays are padded with infinity."""
+    for level in range(len(level_start)):
+        size = (size + LANES - 1) // LANES
+        for node in range(size):
+            if level:
+                below = level_start[level - 1] + node * LANES
+                lows, highs = load(low, below), load(high, below)
+            else:
+                lows = highs = load(values, node * LANES)
+            at = level_start[level] + node
+            low[at], high[at] = least(lows), greatest(where(highs < np.inf, highs, -np.inf))
+
+
 def _boxes(xyz: Floats, size: int) -> tuple[Floats, Integers]:
-    level_start = np.empty(MAX_DEPTH, np.int64)
-    boxes = np.empty((6, size // (LANES - 1) + 9 * LANES))
-    level = start = 0
-    while level == 0 or size > LANES:
-        below = level_start[level - 1]
-        nodes = padded(size) // LANES
-        for axis in range(3):
-            for node in range(padded(nodes)):
-                first, last = node * LANES, min(node * LANES + LANES, size)
-                if node >= nodes:
-                    low = high = np.inf
-                elif level == 0:
-                    low, high = bounds(xyz, axis, first, last)
-                else:
-                    low = bounds(boxes, axis, below + first, below + last)[0]
-                    high = bounds(boxes, axis + 3, below + first, below + last)[1]
-                boxes[axis, start + node], boxes[axis + 3, start + node] = low, high
-        level_start[level] = start
-        level, start, size = level + 1, start + padded(nodes), nodes
-    return boxes, level_start[:level]
+    edges, nodes = [0], size
+    while len(edges) == 1 or nodes > LANES:
+        nodes = whole_vectors(nodes) // LANES
+        edges.append(edges[-1] + whole_vectors(nodes))
+    boxes, level_start = np.full((6, edges[-1]), np.inf), np.array(edges[:-1], np.int64)
+    for axis in range(3):
+        bound_nodes(xyz[axis], size, level_start, boxes[axis], boxes[axis + 3])
+    return boxes, level_start
 
 
 def _arrange_in_threads(xyz: Floats, row: Integers, start: int, stop: int, n_threads: int) -> None:

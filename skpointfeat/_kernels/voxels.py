@@ -91,7 +91,7 @@ def index_centroids(voxels: Voxels, source: Tree, n_threads: int) -> Tree:
 
 
 def thinned_copies(tree: Tree, without: Integers, sides: Floats, n_threads: int) -> list[Tree]:
-    """For each side, index the centroids of its voxels. These trees serve only ``gather``."""
+    """For each side, index the centroids of its voxels. These trees are only searched by radius."""
 
     def thinned(side: float) -> Tree:
         return index_centroids(voxelise(tree.xyz, tree.size, side, without), tree, n_threads)

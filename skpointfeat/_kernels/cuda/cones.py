@@ -18,7 +18,7 @@ _BYTES_PER_RANK = 40
 def cone_counter(forest: Forest, cones: Cones, pivot: int) -> Fill:
     """Prepare to count."""
     xp, search, n_scales = cupy(), RankSearch(forest, cones.ranks), len(cones.ranks)
-    n_cones, scale_columns = cones.table.shape[1], np.argsort(cones.scales)
+    n_cones, scale_columns = cones.table.shape[1], np.argsort(cones.sources[:n_scales, 0])
     layout = to_gpu(cones.table), cones.table.shape[1], n_cones, to_gpu(scale_columns, np.int32)
     n_bytes = search.bytes_per_point + 8 * (_HOOD_FIELDS + n_scales) + _BYTES_PER_RANK * search.most
 

@@ -15,14 +15,14 @@ from ._parameters import as_number_array, is_among, require
 from ._typing import Batch, Floats
 from ._validation import float_type
 
-_SIGNED_PERMUTATIONS = np.array(
+SIGNED_PERMUTATIONS = np.array(
     [
         np.diag(signs)[list(order)]
         for order in permutations(range(3))
         for signs in product((1.0, -1.0), repeat=3)
     ]
 )
-_CUBE = _SIGNED_PERMUTATIONS[np.linalg.det(_SIGNED_PERMUTATIONS) > 0]
+_CUBE = SIGNED_PERMUTATIONS[np.linalg.det(SIGNED_PERMUTATIONS) > 0]
 _NAMED = {
     "half_turns": _CUBE[:4][_CUBE[:4, 2, 2] == 1],
     "quarter_turns": _CUBE[_CUBE[:, 2, 2] == 1],

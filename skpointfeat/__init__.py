@@ -1,6 +1,7 @@
 """Point cloud features for scikit-learn."""
 
 from ._aligner import CanonicalPoseAligner
+from ._block_scaler import BlockScaler
 from ._blocks import spatial_blocks
 from ._classifier import PointCloudClassifier
 from ._covariance import CovarianceFeatures
@@ -12,11 +13,13 @@ from ._sampler import PointSampler
 from ._scaler import PoseScaler
 from ._scan import transform_scan
 from ._segmenter import PointCloudSegmenter
+from ._shape import ShapeEmbedder
 from ._strays import StrayPointFilter
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "BlockScaler",
     "CanonicalPoseAligner",
     "ConeODFTransformer",
     "CovarianceFeatures",
@@ -27,6 +30,7 @@ __all__ = [
     "PointPooling",
     "PointSampler",
     "PoseScaler",
+    "ShapeEmbedder",
     "StrayPointFilter",
     "spatial_blocks",
     "transform_scan",

@@ -1,4 +1,4 @@
-"""The mean products of per-point values, and their matrix logarithm.
+"""The mean products of per-point values, and a function of their matrix.
 
 BLAS and LAPACK would start threads of their own, and round differently with each count.
 """
@@ -57,16 +57,13 @@ def _invert(matrix: Floats) -> None:
                     store(matrix, (i, at), row)
 
 
-def soft_logarithm(matrix: Floats, shifts: tuple[float, ...]) -> Floats:
-    """Give the sum of ``matrix / (matrix + shift)`` over the shifts, as matrices.
+def saturated(matrix: Floats, level: float) -> Floats:
+    """Take each eigenvalue ``v`` to ``v / (v + level)``, so that no few directions dominate.
 
-    With shifts a decade apart, this is close to a decimal logarithm between them, and flat
-    outside. It costs far less than the eigenvectors would.
+    A logarithm serves no better, and would need the eigenvectors.
     """
-    size = len(matrix)
-    result, work = len(shifts) * np.eye(size), np.zeros((size, whole_vectors(size)))
-    for shift in shifts:
-        work[:, :size] = matrix / shift + np.eye(size)
-        _invert(work)
-        result -= work[:, :size]
-    return result
+    size, identity = len(matrix), np.eye(len(matrix))
+    work = np.zeros((size, whole_vectors(size)))
+    work[:, :size] = matrix / level + identity
+    _invert(work)
+    return np.asarray(identity - work[:, :size])

@@ -84,7 +84,7 @@ def test_farthest_is_exact_in_nested_clusters():
 @pytest.mark.parametrize("points", [grid(20, 15, 10), scan(4000), np.tile(blob(30), (99, 1))])
 def test_ties_across_buckets_ignore_order_and_position(method, count, points):
     cloud = np.column_stack([points, np.arange(len(points))])
-    moved = np.random.default_rng(0).permutation(cloud) + [*SURVEY, 0]
+    moved = np.random.default_rng(0).permutation(cloud) + np.r_[SURVEY, 0]
     ours, again = (chosen_set(own, n_points=count, method=method) for own in (cloud, moved))
     assert_array_equal(ours[:, 3], again[:, 3])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._typing import Batch, Floats, Integers
 from .jit import inner, kernel
-from .local import EPS64, _snap_to_decimals, tie_tolerance
+from .local import EPS64, snap_to_decimals, tie_tolerance
 from .runs import lanes_before, median
 from .selection import new_keys
 from .simd import LANES, fma, greatest, load, maximum, repeat, store, total, where
@@ -63,13 +63,14 @@ def _subtract(xyz: Floats, axis: int, size: int, amount: float) -> None:
 @kernel
 def _localise(columns: Columns, key: Floats, order: Integers) -> None:
     for cloud in range(len(columns.sizes)):
-        size = columns.sizes[cloud]
-        xyz, offset = block_at(columns.values, columns.starts[cloud], size), 0.0
+        start, size = columns.starts[cloud], columns.sizes[cloud]
+        xyz, offset = block_at(columns.values, start, size), 0.0
         for axis in range(3):
             middle = columns.origins[cloud, axis] = median(xyz, axis, size, key, order)
             _subtract(xyz, axis, size, middle)
             offset = max(offset, abs(middle))
-        if _snap_to_decimals(xyz, columns.eps[cloud], offset):
+        flat = columns.values[3 * start : 3 * start + xyz.size]
+        if snap_to_decimals(flat, columns.eps[cloud], offset):
             columns.eps[cloud], offset = EPS64, 0.0
         columns.offsets[cloud] = offset
 

@@ -46,7 +46,7 @@ def decimal_steps(largest: float, eps: float, offset: float) -> float:
 
 
 @kernel
-def _snap_to_decimals(values: Floats, eps: float, offset: float) -> bool:
+def snap_to_decimals(values: Floats, eps: float, offset: float) -> bool:
     """Round to decimals, if that moves no coordinate by more than its own rounding."""
     largest = 0.0
     for value in values:
@@ -71,7 +71,7 @@ def localise(cloud: Floats) -> Local:
     points = np.array(cloud[:, :3], np.float64, order="C")
     origin = _subtract_median(points, *new_keys(len(points)))
     eps, offset = float(np.finfo(cloud.dtype).eps), max(map(abs, origin.tolist()))
-    if _snap_to_decimals(points.reshape(-1), eps, offset):
+    if snap_to_decimals(points.reshape(-1), eps, offset):
         eps, offset = EPS64, 0.0
     return Local(points, origin, eps, offset)
 

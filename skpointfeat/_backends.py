@@ -24,7 +24,7 @@ def _parts_of(step: Any) -> dict[str, Any]:
     if type(step) is Pipeline:
         return dict(step.steps)
     if _is_ours(step):
-        return {name: getattr(step, name) for name in _parameter_names(type(step))}
+        return {name: getattr(step, name) for name in _parameter_names(step.__class__)}
     return dict(step.get_params())
 
 

@@ -191,7 +191,7 @@ def check_shapes(
     return clouds
 
 
-def _in_range(values: Floats) -> bool:
+def _in_range(values: Any) -> bool:
     return float(values.min()) >= -_LARGEST_VALUE and float(values.max()) <= _LARGEST_VALUE
 
 

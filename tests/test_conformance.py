@@ -308,5 +308,7 @@ def test_an_error_late_in_a_long_batch_names_its_cloud(estimator, n_jobs):
 @pytest.mark.parametrize("bad", ["nonsense", -2.5, np.nan, [], {}], ids=str)
 def test_every_parameter_is_checked(estimator, bad):
     for name in estimator.get_params(deep=False):
+        if name == "memory" and isinstance(bad, str):  # Any word can name a folder.
+            continue
         with pytest.raises(ValueError, match=f"{name} must be"):
             clone(estimator).set_params(**{name: bad}).fit(ARRAY, LABELS)

@@ -145,8 +145,9 @@ def fill_buckets(points: Floats, size: int, most: int, room: Room) -> Heap:
     crowded[0], stops[0], waiting, values = 0, size, 1, points
     while waiting:
         waiting -= 1
-        start = np.int64(crowded[waiting])
-        stop, n_bits = np.int64(stops[start]), 0
+        start: Any = np.int64(crowded[waiting])
+        stop: Any = np.int64(stops[start])
+        n_bits = 0
         while n_bits < _MOST_BITS and 4 << n_bits <= stop - start:
             n_bits += 1
         if not _find_cells(values, start, stop, n_bits, grid, codes, stops):

@@ -146,7 +146,7 @@ def _count_scales(
         start, stop = hoods.slots[scale, 0], hoods.slots[scale, 1]
         # A scale that adds no slot must still take over the last one's counts.
         for first in range(start, max(stop, start + 1), _BATCH):
-            n_rows = np.int64(0)
+            n_rows = 0
             for slot in range(first, min(first + _BATCH, stop)):
                 offset, key, copies = in_slot(tree, hoods, slot)
                 new = (key > above) & (key <= up_to)
@@ -198,7 +198,7 @@ def _fill(
     first_column: int,
 ) -> None:
     _, counts, inverses, lane_rows = room
-    done, n_columns = np.int64(0), len(sources)
+    done, n_columns = 0, len(sources)
     while done < len(positions):
         count = take_points(tree, positions, done, hoods)
         find_neighbours(tree, hoods)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 from numba.core import types
 from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,7 +28,7 @@ class _Callee(CPUDispatcher):
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # numba would compile it again for each constant, even a variable's first value.
-        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+        return super().get_call_template(tuple(map(unliteral, args)), kws)
 
 
 class _Kernel(CPUDispatcher):

@@ -59,7 +59,7 @@ def _fill(
     out: Floats,
     first_scale: int,
 ) -> None:
-    done = np.int64(0)
+    done = 0
     while done < len(positions):
         count = take_points(tree, positions, done, hoods)
         find_neighbours(among, hoods)

@@ -26,7 +26,7 @@ _TYPICAL_SAMPLE = 127
 
 @kernel
 def _measure(tree: Tree, positions: Integers, hoods: Neighbourhoods, out: Floats) -> None:
-    done = np.int64(0)
+    done = 0
     while done < len(positions):
         count = take_points(tree, positions, done, hoods)
         find_neighbours(tree, hoods)

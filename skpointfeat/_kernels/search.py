@@ -124,7 +124,7 @@ def _offsets(lanes: Floats, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any]:
 
 
 @inner
-def _key(xyz: Floats, at: int, lanes: Floats, tag_mask: int, above: Any) -> tuple[Any, Any]:
+def _key(xyz: Floats, at: Any, lanes: Floats, tag_mask: int, above: Any) -> tuple[Any, Any]:
     """Give one position's offsets and keys. Squared distances up to ``above`` get no key."""
     dx, dy, dz = _offsets(lanes, xyz[0, at], xyz[1, at], xyz[2, at])
     squared = fma(dx, dx, fma(dy, dy, dz * dz))
@@ -254,7 +254,7 @@ def find_neighbours(tree: Tree, hoods: Neighbourhoods) -> None:
     noise, dropped, n_sorted = load(lanes, (NOISE, 0)), repeat(_FAR), hoods.n_sorted
     level, batch = len(tree.level_start) - 1, n_sorted if n_sorted else tree.size
     farthest = repeat(_FAR**0.5 if n_sorted else scales[-1])
-    group = count = merged = np.int64(0)
+    group = count = merged = 0
     while True:
         store(lanes, (_REACH, 0), widened(tree.eps, farthest, noise))
         level, group, count = _walk(tree, hoods, level, group, count, merged + batch)
@@ -279,7 +279,7 @@ def find_neighbours(tree: Tree, hoods: Neighbourhoods) -> None:
             tied = bits(in_slot(tree, hoods, n_sorted + i)[1] <= outermost) != 0
             hoods.crowd[count] = hoods.crowd[i]
             count += tied
-    start = np.int64(0)
+    start = 0
     for scale in range(len(scales)):
         hoods.slots[scale, 0], hoods.slots[scale, 1] = start, n_sorted + count
         for slot in range(start, n_sorted):

@@ -34,7 +34,7 @@ def select(key: Floats, order: Integers, count: int, rank: int) -> float:
 
     Smaller keys end before it and larger ones after. ``order`` moves with ``key``.
     """
-    start, stop, turn = np.int64(0), count, 0
+    start, stop, turn = 0, count, 0
     while stop - start > 1:
         turn += 1
         a = key[start + (((stop - start) * (turn * 40503 & 65535)) >> 16)]

@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import UniTuple
 from numba.extending import intrinsic
 
 from .._typing import Floats
@@ -62,7 +63,7 @@ def _on_blocks(network: Network) -> Any:
                         if not uses[row]:
                             builder.store(held[row], address(row), align=1)
 
-        return types.void(table, types.UniTuple(types.int64, len(first_rows))), emit
+        return types.void(table, UniTuple(types.int64, len(first_rows))), emit
 
     return intrinsic(run)
 

@@ -97,12 +97,14 @@ def _mark(
         for at in range(len(table)):
             gaps[at] = np.inf
         for i in range(size):
-            at, gap = np.uint32(slot[i]), 0.0
+            cell, gap = np.uint32(slot[i]), 0.0
             for axis in range(3):
                 place = xyz[axis, i] * scale + SHIFT[axis]
                 gap += (place - np.floor(place) - 0.5) ** 2
-            if gap < gaps[at] or (gap == gaps[at] and precedes(xyz, i, best[at], own, i, best[at])):
-                gaps[at], best[at] = gap, i
+            if gap < gaps[cell] or (
+                gap == gaps[cell] and precedes(xyz, i, best[cell], own, i, best[cell])
+            ):
+                gaps[cell], best[cell] = gap, i
         found = 0
         for at in range(len(table)):
             gaps[found], best[found] = table[at], best[at]

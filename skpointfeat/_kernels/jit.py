@@ -4,6 +4,7 @@ Kernels are serial and release the GIL. Callers spread them over plain threads, 
 none of numba's threading layers is safe under both fork and threads.
 """
 
+import gc
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 
@@ -23,8 +27,30 @@ _SOURCE_DIGEST = zlib.crc32(
 )
 
 
+class _Unfinished(JITCodeLibrary):
+    """Code that is only ever linked into a kernel, which optimises and assembles all of it."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _CalleeCompiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _Unfinished(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.flags.no_compile = True
+        return super().compile_extra(func)
+
+
 class _Callee(CPUDispatcher):
     """A function as compiled code calls it."""
+
+    def add_overload(self, cres: Any) -> None:
+        # Callers look a function up by its entry point, which need not be machine code.
+        self.overloads[cres.signature.args] = cres._replace(entry_point=cres.fndesc)
+        self.targetctx.insert_user_function(cres.fndesc, cres.fndesc, [cres.library])
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # numba would compile it again for each constant, even a variable's first value.
@@ -33,6 +59,17 @@ class _Callee(CPUDispatcher):
 
 class _Kernel(CPUDispatcher):
     """A function as Python calls it. That needs a wrapper, which is slow to compile."""
+
+    @global_compiler_lock
+    def compile(self, sig: Any) -> Any:
+        # Compiling makes so many objects that collections would take an eighth of its time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if collecting:
+                gc.enable()
 
     @cached_property
     def _unwrapped(self) -> Any:
@@ -44,7 +81,8 @@ class _Kernel(CPUDispatcher):
 
 
 def _callee(function: Any, **options: bool) -> Any:
-    return _Callee(function, targetoptions=_OPTIONS | options | {"no_cpython_wrapper": True})
+    options = _OPTIONS | options | {"no_cpython_wrapper": True}
+    return _Callee(function, targetoptions=options, pipeline_class=_CalleeCompiler)
 
 
 def kernel(function: Function) -> Function:

@@ -5,12 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._base import StoredEstimator
-from ._kernel_tuning import Tuned, tune_kernel
+from ._kernel_tuning import Tuned, squared_distances, tune_kernel
 from ._labels import as_labels, encode
 from ._parameters import check_integer, check_seed, is_integer, is_positive, require
 from ._typing import Floats, Integers
@@ -36,23 +35,27 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         ``blocks_``. None is one block.
     weights : dict of str to float, or None, default=None
         The share of the variance with which a block starts, in any units; 1 where not given.
-        A block with 0 is set to zero.
+        A block with 0 is dropped.
     optional : sequence of str, default=()
-        Blocks that are set to zero unless they clearly help: by two fewer errors, and by twice
+        Blocks that are dropped unless they clearly help: by two fewer errors, and by twice
         the standard error of the loss.
     max_rows : int, default=1000
         The weights are learnt on a sample of this size. Time grows with its cube.
+    max_columns : int or None, default=None
+        Keep only so many columns: those that vary most once they are scaled.
     random_state : int, RandomState or None, default=0
         Seeds the sample.
 
     Attributes
     ----------
     weights_ : dict of str to float
-        Each block's share of the output's variance.
+        Each block's share of the variance, before ``max_columns`` applies.
     alpha_, gamma_ : float
         The parameters of :class:`KernelRidgeClassifier` that go with them.
-    mean_, factor_ : ndarray of shape (n_features,)
-        What each column loses, and is then multiplied by.
+    columns_ : ndarray of shape (n_kept,)
+        The indices of the columns that are kept.
+    mean_, factor_ : ndarray of shape (n_kept,)
+        What each of them loses, and is then multiplied by.
     n_features_in_ : int
         Columns in each row.
 
@@ -73,12 +76,14 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         weights: Mapping[str, float] | None = None,
         optional: Sequence[str] = (),
         max_rows: int = 1000,
+        max_columns: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.blocks = blocks
         self.weights = weights
         self.optional = optional
         self.max_rows = max_rows
+        self.max_columns = max_columns
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -92,35 +97,44 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         rows = validate_data(self, X, dtype=ROW_TYPES)
         widths = self._checked_blocks(rows.shape[1])
         codes = encode(as_labels(y, len(rows)))[1]
-        self.mean_ = rows.mean(axis=0, dtype=np.float64)
-        edges = np.cumsum(list(widths.values()))[:-1]
-        variances = np.add.reduceat(_variances(rows, self.mean_), [0, *edges])
+        means, edges = rows.mean(axis=0, dtype=np.float64), np.cumsum(list(widths.values()))[:-1]
+        by_column = _variances(rows, means)
+        variances = np.add.reduceat(by_column, [0, *edges])
         start = np.array([(self.weights or {}).get(name, 1.0) for name in widths]) * (variances > 0)
-        variances[start == 0] = 1
+        scales = np.where(start > 0, variances, np.inf).repeat(list(widths.values())) ** -0.5
 
         sample = check_random_state(self.random_state).permutation(len(rows))[: self.max_rows]
-        parts = np.split((rows[sample] - self.mean_).astype(rows.dtype), edges, axis=1)
-        distances = np.array([euclidean_distances(part, squared=True) for part in parts], float)
-        distances /= variances[:, None, None]
+        parts = np.split(((rows[sample] - means) * scales).astype(np.float32), edges, axis=1)
+        distances = np.array([squared_distances(part) for part in parts], np.float64)
         optional = np.array([name in self.optional for name in widths])
         weights, self.alpha_, _, _ = _choose(distances, codes[sample], start, optional)
-
         self.gamma_ = float(weights.sum()) or _START_GAMMA
-        shares = weights / self.gamma_
-        self.weights_ = dict(zip(widths, shares.tolist(), strict=True))
-        self.factor_ = np.sqrt(shares * rows.shape[1] / variances).repeat(list(widths.values()))
+        self.weights_ = dict(zip(widths, (weights / self.gamma_).tolist(), strict=True))
+
+        scales *= np.sqrt(weights).repeat(list(widths.values()))
+        by_column *= scales**2
+        ranked = np.argsort(-by_column, kind="stable")[: max(np.count_nonzero(scales), 1)]
+        kept = self.columns_ = np.sort(ranked[: self.max_columns])
+        self.mean_ = means[kept]
+        self.factor_ = scales[kept] / np.sqrt(by_column[kept].mean() or 1)
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Scale (n_samples, n_features) rows."""
+        """Give the kept columns of (n_samples, n_features) rows, scaled."""
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=ROW_TYPES, copy=True, reset=False)
+        rows = validate_data(self, X, dtype=ROW_TYPES, reset=False).take(self.columns_, axis=1)
         rows -= self.mean_
         rows *= self.factor_
         return np.asarray(rows)
 
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Any:
+        """Name the columns that are kept."""
+        return super().get_feature_names_out(input_features)[self.columns_]
+
     def _checked_blocks(self, n_columns: int) -> dict[str, int]:
         check_integer("max_rows", self.max_rows, 2)
+        if self.max_columns is not None:
+            check_integer("max_columns", self.max_columns, 1)
         check_seed(self.random_state)
         blocks = {"all": n_columns} if self.blocks is None else self.blocks
         valid = isinstance(blocks, Mapping) and all(is_integer(n, 1) for n in blocks.values())

@@ -1,39 +1,44 @@
 """The one-line baseline."""
 
 from collections.abc import Callable
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metaestimators import available_if
 
-from ._aligner import CanonicalPoseAligner
 from ._backends import with_backends
 from ._base import CloudEstimator
+from ._block_scaler import BlockScaler
 from ._cluster import kept_local
-from ._elm import ELMDistanceFieldEmbedder
+from ._descriptions import describe, parts_for
 from ._labels import AnyLabelClassifier, as_labels, encode, is_plain
 from ._normals import check_normals
-from ._parameters import check_estimator, check_integer, check_option, check_seed, draw_seeds
-from ._pooling import PointPooling
-from ._portions import map_portions
+from ._parameters import (
+    check_estimator,
+    check_integer,
+    check_option,
+    check_seed,
+    is_among,
+    require,
+)
 from ._ridge import KernelRidgeClassifier
 from ._sampler import PointSampler
-from ._scaler import PoseScaler
+from ._shape import ROTATIONS
 from ._strays import StrayPointFilter
 from ._streaming import FittingBatch
-from ._typing import Batch, BatchLike, Floats
+from ._typing import BatchLike, Floats
 
-_RADII = (0.15, 0.5)
-# For each rotation: the poses, and the weight of each way to combine them. A fixed heading
-# is kept as the first pose, yet objects of a class seldom all face one way.
-_POSES: dict[str | None, tuple[str, dict[str, float]]] = {
-    None: ("quarter_turns", {"mean": 1, "std": 1, "first": 0.5}),
-    "z": ("quarter_turns", {"mean": 1, "std": 1}),
-    "any": ("flips", {"mean": 1, "std": 1}),
+_PRESETS = {
+    "quick": {"max_rows": 1000, "max_columns": 3072},
+    "accurate": {"max_rows": 2500, "max_columns": 12288},
 }
+# Where each kind of block starts, by the last word of its name.
+_START_WEIGHTS = {"mean": 1.0, "std": 0.8, "hand": 0.15, "size": 0.5, "pooled": 1.0}
+_SIZE = "shape__size"
+# Radii that differ by less than this share have been normalised, and say nothing of real size.
+_LEAST_SIZE_SPREAD = 0.05
 _CLOUD_STEPS, _ROW_STEPS = slice(-2), slice(-2, None)
 
 
@@ -44,21 +49,28 @@ def _head_has(method: str) -> Callable[["PointCloudClassifier"], bool]:
 class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     """Classify whole clouds, with defaults that need no tuning.
 
-    Each cloud is thinned, cleared of stray points and aligned. Its ELM features are pooled
-    over regions and poses, and kernel ridge regression gives the class. Position and size
-    are ignored. Channels after x, y and z are pooled along with the features.
+    Each cloud is thinned, cleared of stray points and described by :class:`ShapeEmbedder`.
+    Channels after x, y and z are pooled over regions. ``fit`` learns how much each part of the
+    description counts, and kernel ridge regression gives the class. Position is ignored.
 
     Parameters
     ----------
+    preset : {"quick", "accurate"}, default="quick"
+        "accurate" measures more at each point, adds pooled ELM embeddings and learns the
+        weights on more clouds. It takes about four times as long.
     rotation : {"z", "any", None}, default="z"
         What the class must not depend on: the heading, or any rotation. None is for data
         with a fixed heading; it can tell headings apart.
     up_axis : {"x", "y", "z"}, default="z"
         The vertical axis. Not used when ``rotation="any"``.
+    size : "auto" or bool, default="auto"
+        Whether a cloud's real size counts, so that all clouds must be in the same units. With
+        "auto", it does if it clearly helps on the training clouds.
     features : transformer or None, default=None
-        The per-point features. None is ELM embeddings at two radii.
+        Per-point features to pool. They replace the shape's description with "quick", and the
+        ELM embeddings with "accurate".
     estimator : classifier or None, default=None
-        The head, which gets standardised rows. None is :class:`KernelRidgeClassifier`,
+        The head, which gets centred and scaled rows. None is :class:`KernelRidgeClassifier`,
         whose probabilities are calibrated. Another head gives its own, if it has any.
     n_points : int, default=1024
         Larger clouds are cut to a random subsample of this size.
@@ -66,10 +78,10 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         The first of three columns that turn with the points. With None, channels that are
         plainly unit vectors are an error; False says that they are not normals.
     random_state : int, RandomState or None, default=0
-        Seeds the subsample, and the default features and head.
+        Seeds the subsamples, and the default features and head.
     backend : {"cpu", "cupy"}, default="cpu"
-        Where clouds are aligned, described and pooled. They are thinned and cleared on the CPU,
-        so they must be in main memory.
+        Where distance fields are measured and features are pooled. The rest runs on the CPU,
+        so clouds must be in main memory.
     n_jobs : int or None, default=-1
         Threads for the features. None is 1 and -1 is every core.
     verbose : bool, default=False
@@ -78,9 +90,11 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     Attributes
     ----------
     pipeline_ : Pipeline
-        The fitted steps: "sample", "clean", "align", "pool", "scale" and "classify". Labels
+        The fitted steps: "sample", "clean", "describe", "weigh" and "classify". Labels
         other than text, integers and booleans reach it as indices into ``classes_``. Called
         directly, it runs on the CPU.
+    uses_size_ : bool
+        Whether predictions depend on a cloud's size.
     classes_ : ndarray of shape (n_classes,)
         The labels, which may be of any hashable type.
     n_features_in_ : int
@@ -100,8 +114,10 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     def __init__(
         self,
         *,
+        preset: str = "quick",
         rotation: str | None = "z",
         up_axis: str = "z",
+        size: str | bool = "auto",
         features: Any = None,
         estimator: Any = None,
         n_points: int = 1024,
@@ -111,8 +127,10 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         n_jobs: int | None = -1,
         verbose: bool | int = False,
     ) -> None:
+        self.preset = preset
         self.rotation = rotation
         self.up_axis = up_axis
+        self.size = size
         self.features = features
         self.estimator = estimator
         self.n_points = n_points
@@ -139,13 +157,18 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         labels = as_labels(y, len(batch.clouds))
         classes, codes = encode(labels)
         labels = labels if is_plain(labels) else codes
-        pipeline = self._build_pipeline()
+        pipeline = self._build_pipeline(batch.n_columns > 3)
         with batch.numbered(), kept_local():
             pipeline[_CLOUD_STEPS].fit(batch.sample, labels[batch.indices])
         pipeline["sample"].channel_names_in_ = batch.channels
         # Step by step, so that the unscaled rows are freed before the head is fitted.
-        rows = pipeline["scale"].fit_transform(self._pooled(pipeline, batch.clouds))
+        rows = describe(self, pipeline, batch.clouds, fitting=True)
+        weigh = pipeline["weigh"].set_params(**self._blocks(pipeline["describe"], rows))
+        rows = weigh.fit_transform(rows, codes)
+        if self.estimator is None:
+            pipeline["classify"].set_params(alpha=weigh.alpha_, gamma=weigh.gamma_)
         pipeline["classify"].fit(rows, labels)
+        self.uses_size_ = weigh.weights_.get(_SIZE, 0) > 0
         self.pipeline_, self.classes_ = pipeline, classes
         self.n_features_in_, self.channel_names_in_ = batch.n_columns, batch.channels
         return self
@@ -167,7 +190,10 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_option("rotation", self.rotation, _POSES)
+        check_option("preset", self.preset, _PRESETS)
+        check_option("rotation", self.rotation, ROTATIONS)
+        valid = isinstance(self.size, bool | np.bool_) or is_among(self.size, ["auto"])
+        require(valid, "size", self.size, '"auto", True or False')
         check_option("up_axis", self.up_axis, ["x", "y", "z"])
         check_estimator("features", self.features, "transform")
         check_estimator("estimator", self.estimator, "predict")
@@ -175,23 +201,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         check_normals(self.normals)
         check_seed(self.random_state)
 
-    def _default_features(self) -> Pipeline:
-        seeds = draw_seeds(self.random_state, len(_RADII))
-        return make_pipeline(
-            *(
-                ELMDistanceFieldEmbedder(k=16, m=64, radius=radius, random_state=seed)
-                for radius, seed in zip(_RADII, seeds, strict=True)
-            )
-        )
-
-    def _build_pipeline(self) -> Pipeline:
-        seed, (poses, weights) = self.random_state, _POSES[self.rotation]
-        align = CanonicalPoseAligner(
-            method=None if self.rotation is None else "distance_field",
-            up_axis=None if self.rotation == "any" else self.up_axis,
-            normals=self.normals,
-        )
-        features = self._default_features() if self.features is None else self.features
+    def _build_pipeline(self, has_channels: bool) -> Pipeline:
+        seed = self.random_state
         head = (
             KernelRidgeClassifier(random_state=seed) if self.estimator is None else self.estimator
         )
@@ -200,28 +211,31 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
                 n_points=self.n_points, method="random", upsample=False, random_state=seed
             ),
             "clean": StrayPointFilter(),
-            "align": align,
-            "pool": PointPooling(
-                features=features, poses=poses, pose_statistics=tuple(weights), normals=self.normals
-            ),
-            "scale": PoseScaler(weights=tuple(weights.values())),
+            "describe": FeatureUnion(list(parts_for(self, has_channels).items())),
+            "weigh": BlockScaler(**_PRESETS[self.preset], random_state=seed),
             "classify": head,
         }
         pipeline = with_backends(clone(Pipeline(list(steps.items()))), None)
         # Whatever the global setting was in fit, the steps must still agree in predict.
-        pipeline["pool"].set_output(transform="default")
-        pipeline["scale"].set_output(transform="default")
+        pipeline[:-1].set_output(transform="default")
         return pipeline
 
-    def _pooled(self, pipeline: Pipeline, clouds: Batch) -> Floats:
-        steps = Pipeline([(name, copy(step)) for name, step in pipeline[_CLOUD_STEPS].steps])
-        for _, step in steps.steps:
-            step.n_jobs = self.n_jobs
-        steps["align"].backend = steps["pool"].backend = self.backend
-        steps["pool"].features = with_backends(steps["pool"].features, self.features)
-        # Each step before pooling copies its input, so even a batch in memory goes in portions.
-        return np.vstack(map_portions(steps.transform, clouds, self.n_jobs, self._progress_label))
+    def _blocks(self, union: FeatureUnion, rows: Floats) -> dict[str, Any]:
+        """Give the parameters that tell a ``BlockScaler`` what these rows hold."""
+        blocks = {}
+        for name, part in union.transformer_list:
+            if name == "pooled":
+                blocks[name] = part["scale"].n_features_in_
+            else:
+                blocks |= {f"{name}__{block}": width for block, width in part.blocks_.items()}
+        weights = {name: _START_WEIGHTS[name.split("_")[-1]] for name in blocks}
+        if self.size != "auto":
+            return {"blocks": blocks, "weights": weights}
+        log_radii = rows[:, sum(union["shape"].blocks_.values()) - 1]
+        weights[_SIZE] *= bool(log_radii.std() > _LEAST_SIZE_SPREAD)
+        return {"blocks": blocks, "weights": weights, "optional": [_SIZE]}
 
     def _ask_head(self, method: str, X: BatchLike) -> Any:
         clouds = self._check_fitted_for(X)
-        return getattr(self.pipeline_[_ROW_STEPS], method)(self._pooled(self.pipeline_, clouds))
+        rows = describe(self, self.pipeline_, clouds, fitting=False)
+        return getattr(self.pipeline_[_ROW_STEPS], method)(rows)

@@ -25,6 +25,16 @@ class Tuned(NamedTuple):
     n_errors: int
 
 
+def squared_distances(rows: Floats) -> Floats:
+    """Give the matrix for centred rows. Unlike scikit-learn's, it works in their own precision."""
+    distances = rows @ rows.T
+    lengths = distances.diagonal().copy()
+    distances *= -2
+    distances += lengths
+    distances += lengths[:, None]
+    return np.asarray(distances)
+
+
 def _leave_one_out(
     logs: Floats, distances: Floats, targets: Floats
 ) -> tuple[Floats, Floats, Floats]:

@@ -130,12 +130,12 @@ class Measure(NamedTuple):
 _SLABS = _values(["slab0"], _AXES) + _values((f"slab{i + 1}" for i in range(_HALF_CELLS)), _SIDES)
 _BENDS = [f"{name}{rank}" for rank in RANKS for name in ("thick", "long", "facing")]
 MEASURES = {
-    "slab": Measure(_SLABS, _slabs, 1 / 13, 0.8),
+    "slab": Measure(_SLABS, _slabs, 1 / 13, 0.7),
     "depth": Measure(_values(["crowd"], _AXES) + _values(["depth"], _SIDES), _depths, 0.47, 1.0),
     "normal": Measure(_values((f"normal{rank}" for rank in RANKS), _LINES), _normals, 0.173, 1.8),
     "edge": Measure(_values(["edge"], _SIDES), _edges, 0.06, 2.0),
     "field": Measure(
-        _values((f"field{r}" for r in _REACHES), _RAYS), lambda cloud: cloud.field.T, 0.51, 0.6
+        _values((f"field{r}" for r in _REACHES), _RAYS), lambda cloud: cloud.field.T, 0.51, 0.7
     ),
     "corner": Measure(_values(["corner"], _NODES), _corners, 1 / 27, 1.6),
     "shell": Measure(_values((f"shell{i}" for i in range(_SHELLS)), _NOWHERE), _shells, 0.2, 0.7),

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._base import StoredEstimator
 from ._calibration import fit_calibration, log_probabilities
+from ._kernel_tuning import squared_distances
 from ._labels import AnyLabelClassifier, as_labels, encode
 from ._parameters import check_integer, check_positive, check_seed
 from ._typing import Floats, Integers
@@ -17,6 +18,8 @@ from ._validation import ROW_TYPES
 
 _ROWS_AT_ONCE = 2048
 _CALIBRATION_ROWS = 4096
+# A penalty of this much for each row far outweighs the rounding of a float32 kernel.
+_SAFE_IN_FLOAT32 = 1e-6
 
 
 class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
@@ -24,7 +27,7 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
 
     Ridge regression gives each row's leave-one-out scores without refitting. Probabilities
     are an increasing function of the scores, fitted to those. So is a slight lift of rare
-    classes, whose scores the penalty shrinks most. Rows should be standardised.
+    classes, whose scores the penalty shrinks most. Columns should be on like scales.
 
     Parameters
     ----------
@@ -35,7 +38,7 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
     max_landmarks : int, default=10000
         Up to this many rows the solution is exact. Beyond, it is the best that is built
         on this many random rows, and time grows linearly. The working matrix takes
-        ``8 * max_landmarks ** 2`` bytes.
+        up to ``8 * max_landmarks ** 2`` bytes.
     random_state : int, RandomState or None, default=0
         Seeds the choice of landmarks, and of the 4,096 rows that calibrate.
 
@@ -86,7 +89,7 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         targets -= self.intercept_
         self.gamma_ = self.gamma / (float(rows.var(axis=0, dtype=np.float64).sum()) or 1.0)
         order = check_random_state(self.random_state).permutation(len(rows))
-        self.landmarks_ = np.asarray(rows[order[: self.max_landmarks]], np.float64)
+        self.landmarks_ = rows[order[: self.max_landmarks]]
         held_out = order[-_CALIBRATION_ROWS:]
         if len(rows) <= self.max_landmarks:
             residuals = self._solve_exactly(targets[order], len(held_out))
@@ -113,7 +116,18 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         return np.exp(log_probabilities(self._scores(X), self.calibration_))
 
     def _kernel(self, rows: Floats) -> Floats:
-        return np.asarray(rbf_kernel(np.asarray(rows, np.float64), self.landmarks_, self.gamma_))
+        # In float32, a row's result would depend on the rows beside it.
+        rows, kernel = np.asarray(rows, np.float64), np.empty((len(rows), len(self.landmarks_)))
+        for part in gen_batches(len(self.landmarks_), _ROWS_AT_ONCE):
+            kernel[:, part] = rbf_kernel(rows, self.landmarks_[part].astype(float), self.gamma_)
+        return kernel
+
+    def _kernel_of_landmarks(self, dtype: Any) -> Floats:
+        middle = self.landmarks_.mean(axis=0, dtype=np.float64)
+        scaled = np.subtract(self.landmarks_, middle.astype(self.landmarks_.dtype), dtype=dtype)
+        scaled *= np.sqrt(self.gamma_)
+        kernel = squared_distances(scaled)
+        return np.asarray(np.exp(np.negative(kernel, out=kernel), out=kernel).T)
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -124,16 +138,20 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
 
     def _solve_exactly(self, targets: Floats, n_held_out: int) -> Floats:
         """Fit to the landmarks, and give the leave-one-out residuals of the last few."""
-        factor = _factorise(self._kernel(self.landmarks_).T, self.alpha)
-        self.dual_coef_ = cho_solve((factor, True), targets, check_finite=False)
+        safe = self.alpha >= _SAFE_IN_FLOAT32 * len(targets) and len(targets) > _ROWS_AT_ONCE
+        kernel = self._kernel_of_landmarks(self.landmarks_.dtype if safe else np.float64)
+        factor = _factorise(kernel, self.alpha)
+        solved = cho_solve((factor, True), targets.astype(factor.dtype), check_finite=False)
+        self.dual_coef_ = solved.astype(np.float64)
+        invert = lapack.get_lapack_funcs("trtri", [factor])
         # The end of the inverse's diagonal depends only on the factor's last corner.
-        inverse = lapack.dtrtri(factor[-n_held_out:, -n_held_out:], lower=True)[0]
+        inverse = invert(factor[-n_held_out:, -n_held_out:], lower=True)[0]
         diagonal = np.einsum("ij,ij->j", inverse, inverse)
         return np.asarray(self.dual_coef_[-n_held_out:] / diagonal[:, None])
 
     def _solve_on_landmarks(self, rows: Floats, targets: Floats, held_out: Integers) -> Floats:
         """Fit a few rows at a time, and give the leave-one-out residuals of some."""
-        normal = self._kernel(self.landmarks_).T
+        normal = self._kernel_of_landmarks(np.float64)
         normal *= self.alpha
         moments = np.zeros((len(normal), targets.shape[1]))
         for part in gen_batches(len(rows), _ROWS_AT_ONCE):

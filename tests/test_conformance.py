@@ -28,6 +28,7 @@ from skpointfeat import (
     PointCloudSegmenter,
     PointPooling,
     PointSampler,
+    ShapeEmbedder,
     StrayPointFilter,
 )
 from skpointfeat.datasets import make_shapes
@@ -42,6 +43,7 @@ CASES = [
     (StrayPointFilter(), {"threshold": 1}),
     (PointPooling(), {"regions": "all"}),
     (PointPooling(features=ELMDistanceFieldEmbedder(k=8), poses="half_turns"), {"features__m": 9}),
+    (ShapeEmbedder(), {"rotation": None}),
     (PointCloudClassifier(), {"rotation": None}),
 ]
 ARRAY, LABELS = make_shapes(12, 80, classes=["cup", "table"])
@@ -73,7 +75,7 @@ def assert_same(found, expected):
 
 
 def gives_clouds(estimator):
-    return not isinstance(estimator, PointPooling | PointCloudClassifier)
+    return not isinstance(estimator, PointPooling | ShapeEmbedder | PointCloudClassifier)
 
 
 def as_model(estimator, **options):
@@ -209,7 +211,10 @@ def test_channels_pass_through_and_every_column_is_named(estimator):
     assert names.dtype == object
     assert len(set(names)) == len(names) == found.shape[-1]
     named = list(estimator.get_feature_names_out(["e", "n", "h", "heat"]))
-    assert_array_equal(found[..., next(i for i, name in enumerate(named) if "heat" in name)], 7)
+    if isinstance(estimator, ShapeEmbedder):
+        assert_array_equal(found, run(clone(estimator), ARRAY))
+    else:
+        assert_array_equal(found[..., next(i for i, n in enumerate(named) if "heat" in n)], 7)
     with pytest.raises(ValueError, match="input_features"):
         estimator.get_feature_names_out(["x"])
 

@@ -30,12 +30,17 @@ from ._strays import StrayPointFilter
 from ._streaming import FittingBatch
 from ._typing import BatchLike, Floats
 
-_PRESETS = {
-    "quick": {"max_rows": 1000, "max_columns": 3072},
-    "accurate": {"max_rows": 2500, "max_columns": 12288},
-}
+# The clouds on which the weights are learnt, and the columns kept besides those that are pooled.
+_PRESETS = {"quick": (1000, 3072), "accurate": (2500, 10240)}
 # Where each kind of block starts, by the last word of its name.
-_START_WEIGHTS = {"mean": 1.0, "std": 0.8, "hand": 0.15, "size": 0.5, "pooled": 1.0}
+_START_WEIGHTS = {
+    "mean": 1.0,
+    "std": 0.8,
+    "hand": 0.15,
+    "size": 0.5,
+    "features": 1.0,
+    "channels": 1.0,
+}
 _SIZE = "shape__size"
 # Radii that differ by less than this share have been normalised, and say nothing of real size.
 _LEAST_SIZE_SPREAD = 0.05
@@ -163,7 +168,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         pipeline["sample"].channel_names_in_ = batch.channels
         # Step by step, so that the unscaled rows are freed before the head is fitted.
         rows = describe(self, pipeline, batch.clouds, fitting=True)
-        weigh = pipeline["weigh"].set_params(**self._blocks(pipeline["describe"], rows))
+        weigh = pipeline["weigh"].set_params(**self._weighing(pipeline["describe"], rows))
         rows = weigh.fit_transform(rows, codes)
         if self.estimator is None:
             pipeline["classify"].set_params(alpha=weigh.alpha_, gamma=weigh.gamma_)
@@ -212,7 +217,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
             ),
             "clean": StrayPointFilter(),
             "describe": FeatureUnion(list(parts_for(self, has_channels).items())),
-            "weigh": BlockScaler(**_PRESETS[self.preset], random_state=seed),
+            "weigh": BlockScaler(random_state=seed),
             "classify": head,
         }
         pipeline = with_backends(clone(Pipeline(list(steps.items()))), None)
@@ -220,20 +225,22 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         pipeline[:-1].set_output(transform="default")
         return pipeline
 
-    def _blocks(self, union: FeatureUnion, rows: Floats) -> dict[str, Any]:
+    def _weighing(self, union: FeatureUnion, rows: Floats) -> dict[str, Any]:
         """Give the parameters that tell a ``BlockScaler`` what these rows hold."""
-        blocks = {}
+        blocks, (max_rows, max_columns) = {}, _PRESETS[self.preset]
         for name, part in union.transformer_list:
-            if name == "pooled":
+            if isinstance(part, Pipeline):
                 blocks[name] = part["scale"].n_features_in_
+                max_columns += blocks[name]
             else:
                 blocks |= {f"{name}__{block}": width for block, width in part.blocks_.items()}
         weights = {name: _START_WEIGHTS[name.split("_")[-1]] for name in blocks}
-        if self.size != "auto":
-            return {"blocks": blocks, "weights": weights}
-        log_radii = rows[:, sum(union["shape"].blocks_.values()) - 1]
-        weights[_SIZE] *= bool(log_radii.std() > _LEAST_SIZE_SPREAD)
-        return {"blocks": blocks, "weights": weights, "optional": [_SIZE]}
+        optional = [_SIZE] if self.size == "auto" else []
+        if optional:
+            log_radii = rows[:, sum(union["shape"].blocks_.values()) - 1]
+            weights[_SIZE] *= bool(log_radii.std() > _LEAST_SIZE_SPREAD)
+        limits = {"max_rows": max_rows, "max_columns": max_columns}
+        return {"blocks": blocks, "weights": weights, "optional": optional, **limits}
 
     def _ask_head(self, method: str, X: BatchLike) -> Any:
         clouds = self._check_fitted_for(X)

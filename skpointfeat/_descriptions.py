@@ -29,7 +29,7 @@ _POSES: dict[str | None, tuple[str, dict[str, float]]] = {
 
 
 def parts_for(model: Any, has_channels: bool) -> dict[str, Any]:
-    """Give the transformers that a classifier's parameters ask for. Any "pooled" comes last."""
+    """Give the transformers that a classifier's parameters ask for, by name."""
     accurate, features = model.preset == "accurate", model.features
     embedder = partial(ShapeEmbedder, rotation=model.rotation, up_axis=model.up_axis)
     measures = tuple(MEASURES) if accurate else QUICK_MEASURES if features is None else ()
@@ -42,10 +42,10 @@ def parts_for(model: Any, has_channels: bool) -> dict[str, Any]:
         elm = partial(ELMDistanceFieldEmbedder, k=16, m=64)
         pairs = zip(_RADII, seeds, strict=True)
         features = make_pipeline(*(elm(radius=r, random_state=seed) for r, seed in pairs))
-    if features is not None or has_channels or model.normals:
-        parts["pooled"] = _pooling(
-            model, make_pipeline("passthrough") if features is None else features
-        )
+    if features is not None:
+        parts["features"] = _pooling(model, features)
+    if has_channels or model.normals:
+        parts["channels"] = _pooling(model, make_pipeline("passthrough"))
     return parts
 
 
@@ -67,7 +67,7 @@ def describe(model: Any, pipeline: Pipeline, clouds: Batch, fitting: bool) -> Fl
     """Do what a pipeline's steps up to "describe" do, in float32 and with a model's resources.
 
     Each step copies its input, so even a batch in memory goes in portions. When ``fitting``,
-    the pooled part's scaler is fitted to all of them.
+    each pooled part's scaler is fitted to all of them.
     """
 
     def running(step: Any) -> Any:
@@ -79,18 +79,17 @@ def describe(model: Any, pipeline: Pipeline, clouds: Batch, fitting: bool) -> Fl
             step.features = with_backends(step.features, model.features)
         return step
 
-    parts = dict(pipeline["describe"].transformer_list)
-    pooled = parts.pop("pooled", None)
-    paths = [[running(part)] for part in parts.values()]
-    paths += [[running(pooled["align"]), running(pooled["pool"])]] if pooled else []
-    work = partial(
-        _describe_portion, [running(pipeline["sample"]), running(pipeline["clean"])], paths
-    )
+    first = [running(pipeline["sample"]), running(pipeline["clean"])]
+    parts = [part for _, part in pipeline["describe"].transformer_list]
+    paths = [[part] if isinstance(part, ShapeEmbedder) else [part[0], part[1]] for part in parts]
+    work = partial(_describe_portion, first, [list(map(running, path)) for path in paths])
     portions = map_portions(work, clouds, model.n_jobs, model._progress_label)
-    if pooled and fitting:
-        pooled["scale"].fit(np.vstack([portion[-1] for portion in portions]))
-    for portion in portions if pooled else ():
-        portion[-1] = pooled["scale"].transform(portion[-1]).astype(np.float32)
+    for place, part in enumerate(parts):
+        if isinstance(part, Pipeline):
+            if fitting:
+                part["scale"].fit(np.vstack([portion[place] for portion in portions]))
+            for portion in portions:
+                portion[place] = part["scale"].transform(portion[place]).astype(np.float32)
     return np.block(portions)
 
 

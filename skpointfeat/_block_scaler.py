@@ -147,8 +147,8 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         )
         accepted = f"None or a dict from some of {list(blocks)} to numbers of at least 0"
         require(valid, "weights", self.weights, accepted)
-        valid = isinstance(self.optional, list | tuple) and set(self.optional) < set(blocks)
-        require(valid, "optional", self.optional, f"a list of some, but not all, of {list(blocks)}")
+        valid = isinstance(self.optional, list | tuple) and set(self.optional) <= set(blocks)
+        require(valid, "optional", self.optional, f"a list of some of {list(blocks)}")
         return dict(blocks)
 
 

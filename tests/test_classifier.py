@@ -42,8 +42,9 @@ def test_a_few_strays_cost_at_most_a_point(model, kind):
 
 
 @pytest.mark.parametrize("promise", [None, "z", "any"])
-def test_ignores_what_it_promises(promise):
-    model = PointCloudClassifier(rotation=promise).fit(FEW, FEW_LABELS)
+@pytest.mark.parametrize("preset", ["quick", "accurate"])
+def test_ignores_what_it_promises(promise, preset):
+    model = PointCloudClassifier(preset=preset, rotation=promise).fit(FEW, FEW_LABELS)
     turn = np.eye(3) if promise is None else rotation(0, about_z=promise == "z")
     moved = 40 * FEW[:, ::-1] @ turn.T + SURVEY
     assert_allclose(model.decision_function(moved), model.decision_function(FEW), atol=1e-4)
@@ -126,13 +127,38 @@ def test_nullable_integer_labels_stay_exact():
     assert PointCloudClassifier().fit(FEW, labels).predict(FEW).tolist() == labels.tolist()
 
 
-def test_a_channel_with_a_large_offset_is_not_lost():
+@pytest.mark.parametrize("preset", ["quick", "accurate"])
+def test_a_channel_with_a_large_offset_is_not_lost(preset):
     labels = np.random.default_rng(0).integers(2, size=100)
     times = 1e9 + 10 * labels[:, None] + np.random.default_rng(1).normal(size=(100, 64))
     clouds = np.dstack([[blob(64, seed) for seed in range(100)], times])
-    assert (
-        PointCloudClassifier().fit(clouds[:70], labels[:70]).score(clouds[70:], labels[70:]) > 0.9
-    )
+    model = PointCloudClassifier(preset=preset).fit(clouds[:70], labels[:70])
+    assert model.score(clouds[70:], labels[70:]) > 0.9
+    assert_allclose(model.pipeline_.predict_proba(clouds), model.predict_proba(clouds), atol=1e-5)
+
+
+@pytest.mark.parametrize("features", [None, FunctionTransformer()], ids=["default", "own features"])
+@pytest.mark.parametrize("size", ["auto", True, False])
+def test_size_counts_where_it_tells_classes_apart(size, features):
+    labels = np.arange(80) % 2
+    clouds = [blob(64, seed) * (1 + 2 * label) for seed, label in enumerate(labels)]
+    model = PointCloudClassifier(size=size, features=features).fit(clouds[:40], labels[:40])
+    assert model.uses_size_ is bool(size)
+    assert (model.score(clouds[40:], labels[40:]) > 0.9) == bool(size)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sizes_that_say_nothing_are_ignored(seed):
+    clouds, labels = make_shapes(60, 64, random_state=seed)
+    clouds = clouds * np.random.default_rng(seed).lognormal(size=(60, 1, 1))
+    model = PointCloudClassifier().fit(clouds, labels)
+    assert not model.uses_size_
+    assert_allclose(model.predict_proba(1000 * clouds), model.predict_proba(clouds), atol=1e-4)
+
+
+def test_copies_of_one_cloud_give_the_classes_shares():
+    model = PointCloudClassifier().fit([blob(50)] * 12, [0, 0, 0, 1] * 3)
+    assert model.predict([blob(50), blob(50, 1)]).tolist() == [0, 0]
 
 
 def test_scoring_against_another_label_type_is_an_error(model):

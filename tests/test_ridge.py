@@ -73,3 +73,15 @@ def test_random_labels_give_even_odds():
     X, y = noisy_rows(600)
     head = KernelRidgeClassifier().fit(X[:400], np.random.default_rng(0).permutation(y[:400]))
     assert head.predict_proba(X[400:]).max(axis=1).mean() < 0.32
+
+
+@pytest.mark.parametrize("alpha", [0.01, 1e-7])
+def test_float32_rows_give_the_same_model(alpha):
+    X, y = noisy_rows(2600)
+    X = np.float32(X + 1000)
+    X[1] = X[0]
+    found, expected = (
+        KernelRidgeClassifier(alpha=alpha).fit(rows[:2200], y[:2200]).predict_proba(rows[2200:])
+        for rows in (X, np.float64(X))
+    )
+    assert_allclose(found, expected, atol=3e-3)

@@ -156,7 +156,7 @@ def _variances(rows: Floats, means: Floats) -> Floats:
     """Give each column's variance, or 0 where it is only rounding."""
     parts = gen_batches(len(rows), _ROWS_AT_ONCE)
     variances = sum(np.square(rows[part] - means).sum(axis=0) for part in parts) / len(rows)
-    return np.where(np.sqrt(variances) > 4 * np.finfo(rows.dtype).eps * abs(means), variances, 0)
+    return np.where(np.ptp(rows, axis=0) > 4 * np.finfo(rows.dtype).eps * abs(means), variances, 0)
 
 
 def _choose(distances: Floats, codes: Integers, start: Floats, optional: Any) -> Tuned:

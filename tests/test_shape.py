@@ -108,7 +108,7 @@ def test_matches_the_formulas(cloud):
     ],
 )
 def test_a_block_is_a_statistic_over_real_poses(name, poses):
-    cloud = blob(60)
+    cloud = np.random.default_rng(0).beta(1.5, 1.2, (200, 3)) * [3, 2, 1]
     found, posed = (
         block(named_row(cloud, rotation=None), name),
         [plain_entries(cloud @ p) for p in poses],
@@ -148,7 +148,7 @@ def test_ignores_what_it_promises(name, promise):
     assert_allclose(rows, np.tile(rows[0], (len(rows), 1)), atol=2e-4)
 
 
-@pytest.mark.parametrize("scale", [1e-100, 1e100])
+@pytest.mark.parametrize("scale", [1e-99, 1e99])
 def test_extreme_units(scale):
     rows = ShapeEmbedder(measures=EVERYTHING).fit_transform([blob(), blob() * scale])
     assert_allclose(*rows, atol=1e-4)

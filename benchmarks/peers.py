@@ -202,7 +202,8 @@ def pose_scaler(rows):
     """Fit and apply scikit-learn's scaler, with one scale for both halves of the columns."""
     scaler = StandardScaler().fit(rows)
     (between, within), mean = np.split(scaler.var_, 2), np.split(scaler.mean_, 2)[1]
-    scaler.scale_ = np.tile(np.sqrt(between + within + mean**2), 2)
+    scale = np.sqrt(between + within + mean**2)
+    scaler.scale_ = np.tile(np.where(scale, scale, 1), 2)
     return scaler.transform(rows)
 
 

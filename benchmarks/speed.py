@@ -85,9 +85,8 @@ def inputs(folder):
     scans = load(folder, "oakland")[0]
     street = np.vstack(scans)[:1_000_000]
     parts = [cloud for cloud in load(folder, "shapenetpart")[0] if len(cloud) == 2048]
-    pool = sk.PointPooling(features=sk.PointSampler(n_points=128, method="random"), poses="flips")
-    rows = np.tile(pool.fit_transform(models), 4)
-    rows = (rows - rows.mean(axis=0)) / (rows.std(axis=0) + 1e-3)
+    pool = sk.PointPooling(features=sk.ELMDistanceFieldEmbedder(k=9, m=16), poses="flips")
+    rows = sk.PoseScaler().fit_transform(pool.fit_transform([cloud[:64] for cloud in models]))
     batches = [
         [models[0][:100]],
         models[:1],

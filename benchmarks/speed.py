@@ -120,7 +120,8 @@ def race(contest, name, given, seconds=SECONDS):
     # Only the rivals that could still be the fastest run again.
     close = (times <= 1.5 * times[1:].min() + 1e-3) | (shares != shares[1])
     again = [0, *(1 + np.flatnonzero(close[1:]))]
-    if repeats := int(min(seconds / times[again].mean(), 200)) or int(times[again].sum() < 2):
+    # A first run also pays for memory that a virtual machine has yet to map.
+    if repeats := int(min(seconds / times[again].mean(), 500)) or int(times[again].max() < 5):
         times[again] = np.minimum(times[again], timed(*(calls[i] for i in again), repeats=repeats))
     times = setups + (times - setups) / shares
     return times[0], times[1:].min()

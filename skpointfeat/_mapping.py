@@ -88,19 +88,22 @@ def map_chunks(
     label: str | None,
     whole_clouds: bool = False,
     in_turn: bool = False,
+    light: bool = False,
 ) -> list[Result]:
     """Give ``work(chunk, n_threads)`` for each run of a few clouds, in order.
 
     Threads take a chunk each, except that a cloud large enough to hold up the rest is
     given all of them, unless ``work`` can only handle ``whole_clouds``. With ``in_turn``,
-    every chunk is given them all, and starts in the calling thread.
+    every chunk is given them all, and starts in the calling thread. ``light`` work, which is
+    little more than a copy, gets longer runs.
     """
     n_threads = thread_count(n_jobs)
     if len(clouds) == 1 and n_threads == 1 and label is None:
         return [work(range(1), 1)]
     sizes = sizes_of(clouds)
     share = int(sizes.sum()) // (4 * n_threads)
-    chunks = chunks_of(sizes, _CHUNK_POINTS if n_threads == 1 else min(_CHUNK_POINTS, share))
+    longest = 8 * _CHUNK_POINTS if light else _CHUNK_POINTS
+    chunks = chunks_of(sizes, longest if n_threads == 1 else min(longest, share))
     most = 0 if in_turn else np.inf if whole_clouds else max(share, _CHUNK_POINTS // 2)
     large = [chunk for chunk in chunks if sizes[chunk.start] > most]
     small = [chunk for chunk in chunks if sizes[chunk.start] <= most]

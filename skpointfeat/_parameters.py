@@ -9,6 +9,9 @@ from sklearn.utils import check_random_state
 
 from ._kernels.cuda.runtime import require_device
 
+# The abstract types are slow to test for, and every call of an estimator checks its parameters.
+_INTEGRAL, _REAL = int | Integral, int | float | Real
+
 
 def require(valid: object, name: str, value: object, accepted: str) -> None:
     """Raise unless ``valid``."""
@@ -18,12 +21,12 @@ def require(valid: object, name: str, value: object, accepted: str) -> None:
 
 def is_integer(value: Any, least: float = -np.inf) -> bool:
     """Tell whether ``value`` is an integer, not a bool, of at least ``least``."""
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+    return isinstance(value, _INTEGRAL) and not isinstance(value, bool) and int(value) >= least
 
 
 def is_positive(value: Any) -> bool:
     """Tell whether ``value`` is a finite number above zero."""
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < np.inf
+    return isinstance(value, _REAL) and not isinstance(value, bool) and 0 < float(value) < np.inf
 
 
 def is_among(value: Any, options: Collection[str | None]) -> bool:
@@ -50,7 +53,8 @@ def check_flag(name: str, value: Any) -> None:
 
 def check_option(name: str, value: Any, options: Collection[str | None]) -> None:
     """Require one of some names."""
-    require(is_among(value, options), name, value, f"one of {list(options)}")
+    if not is_among(value, options):
+        require(False, name, value, f"one of {list(options)}")
 
 
 def check_n_jobs(value: Any) -> None:

@@ -13,11 +13,11 @@ from ._allocation import check_fits_in_memory
 from ._backends import stays_on_gpu, with_backends
 from ._base import CloudTransformer
 from ._gpu_mapping import map_on_gpu, upload
+from ._kernels.columns import block_at, centre_columns, local_columns
 from ._kernels.cuda.arrays import beside, library_of, on_gpu, to_gpu
 from ._kernels.cuda.batch import Clouds
 from ._kernels.cuda.local import LocalClouds
 from ._kernels.cuda.pooling import region_statistics
-from ._kernels.local import centre
 from ._kernels.regions import REGIONS, region_members
 from ._kernels.statistics import STATISTICS, column_statistics
 from ._mapping import map_chunks, take
@@ -28,12 +28,7 @@ from ._reuse import CachedPooling, is_as_fitted, obstacle_to_reuse
 from ._store import Store, folder_of
 from ._streaming import FittingBatch, can_share_search, feature_stream, fit_features
 from ._typing import Batch, BatchLike, Floats
-from ._validation import (
-    as_floats,
-    check_all_values,
-    column_names,
-    float_type,
-)
+from ._validation import check_all_values, column_names, float_type
 
 # Descriptors are good to float32, so poses that differ by less than this share agree.
 _POSE_NOISE = 2.0**-18
@@ -291,9 +286,10 @@ def _measure_on_cpu(clouds: Iterable[Floats], regions: list[int]) -> tuple[Float
     """Give (clouds, regions, STATISTICS, columns), and each cloud's tolerance."""
     pooled, tolerances = [], []
     for cloud in clouds:
-        points, _, _, tolerance = centre(as_floats(cloud))
-        members = region_members(points, tolerance)[regions]
-        pooled.append(column_statistics(points, cloud[:, 3:], members))
+        columns = local_columns([cloud], cloud)
+        tolerance, xyz = centre_columns(columns)[1][0], block_at(columns.values, 0, len(cloud))
+        members = region_members(xyz, len(cloud), tolerance)[regions]
+        pooled.append(column_statistics(xyz, cloud[:, 3:], members))
         tolerances.append(tolerance)
     return np.array(pooled), np.array(tolerances)
 

@@ -110,7 +110,11 @@ class PointSampler(PointTransformer):
 
     def _fill_on_cpu(self, clouds: Batch, out: Batch) -> None:
         def fill(chunk: range, rows: list[Integers]) -> None:
-            for cloud, own, sample in zip(take(clouds, chunk), rows, take(out, chunk), strict=True):
+            given, samples = take(clouds, chunk), take(out, chunk)
+            if self.method == "random" and isinstance(given, np.ndarray):
+                samples[:] = given.take(rows[0], axis=1)  # Clouds of one size share a draw.
+                return
+            for cloud, own, sample in zip(given, rows, samples, strict=True):
                 sample[:] = cloud.take(own, axis=0)
 
         self._map_rows(fill, clouds)
@@ -122,9 +126,7 @@ class PointSampler(PointTransformer):
         def drawn(size: int) -> Integers:
             if not (rest := self._n_rows(size) % size):
                 return np.arange(0)
-            marks = np.zeros(size, bool)
-            marks[np.random.default_rng(self.seed_).choice(size, rest, replace=False)] = True
-            return marks.nonzero()[0]
+            return np.sort(np.random.default_rng(self.seed_).choice(size, rest, replace=False))
 
         def on_chunk(chunk: range, n_threads: int) -> Any:
             check_all_values(given := take(clouds, chunk))
@@ -132,7 +134,8 @@ class PointSampler(PointTransformer):
             rows = map(drawn, sizes) if self.method == "random" else self._spread(given, sizes)
             return use(chunk, list(map(self._with_whole_rounds, rows, sizes)))
 
-        return map_chunks(on_chunk, clouds, self.n_jobs, self._progress_label, whole_clouds=True)
+        label, light = self._progress_label, self.method == "random"
+        return map_chunks(on_chunk, clouds, self.n_jobs, label, whole_clouds=True, light=light)
 
     def _with_whole_rounds(self, rows: Integers, size: int) -> Integers:
         """Add every row as often as the result has room for all of them."""

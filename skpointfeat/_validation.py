@@ -11,6 +11,7 @@ from ._errors import CloudError, naming_sources
 from ._kernels.cuda.arrays import is_array, on_gpu, to_host
 from ._kernels.cuda.batch import Clouds
 from ._kernels.cuda.runtime import cupy
+from ._kernels.local import largest_magnitude
 from ._lazy import LazyClouds
 from ._placement import check_devices, refuse_gpu
 from ._typing import Batch, BatchLike, Floats
@@ -192,6 +193,8 @@ def check_shapes(
 
 
 def _in_range(values: Any) -> bool:
+    if type(values) is np.ndarray and values.flags.carray and values.dtype in (_DOUBLE, _SINGLE):
+        return largest_magnitude(values.ravel()) <= _LARGEST_VALUE
     return float(values.min()) >= -_LARGEST_VALUE and float(values.max()) <= _LARGEST_VALUE
 
 

@@ -77,13 +77,13 @@ class _Room(NamedTuple):
 
 def lay_out_cones(directions: Floats, half_angles: Floats, n_neighbors: Integers) -> Cones:
     """Arrange cones whose columns run by direction, then angle, then scale."""
-    axes = np.repeat(directions, len(half_angles), axis=0).T
-    cosines = np.tile(np.cos(np.radians(half_angles)), len(directions))
-    table = np.array([*axes, cosines, np.hypot(axes[0], axes[1])], np.float32)
-    ranks, scales = np.unique(n_neighbors, return_inverse=True)
-    cone, place = np.divmod(np.arange(len(cosines) * len(scales)), len(scales))
-    sources = np.column_stack([scales[place], cone])
-    return Cones(table, len(half_angles), ranks.astype(np.float64), sources)
+    table = np.empty((5, len(directions), len(half_angles)), np.float32)
+    table[:COSINE], table[COSINE] = directions.T[..., None], np.cos(np.radians(half_angles))
+    table[ACROSS] = np.hypot(directions[:, :1], directions[:, 1:2])
+    ranks, sources = np.sort(n_neighbors), np.empty((table[0].size, len(n_neighbors), 2), np.int64)
+    sources[..., 0] = ranks.searchsorted(n_neighbors)
+    sources[..., 1] = np.arange(len(sources))[:, None]
+    return Cones(table.reshape(5, -1), len(half_angles), ranks * 1.0, sources.reshape(-1, 2))
 
 
 @inner
@@ -110,10 +110,14 @@ def _count(
         for cone in range(np.uint64(angle), np.uint64(table.shape[1]), np.uint64(n_angles)):
             x, y, z, other = table[0, cone], table[1, cone], table[2, cone], cone + step
             first, second = load(source, (cone, 0)), load(source, (other, 0))
-            for row in range(0, n_rows, _ROWS):
-                cosine = fma(load(units, (row + 2, 0)), z, load(units, (row + _MARGIN, 0)))
-                cosine = fma(load(units, (row, 0)), x, fma(load(units, (row + 1, 0)), y, cosine))
-                copies = load(units, (row + _COPIES, 0))
+            # Steps that the compiler knows need no register each.
+            for slot in range(n_rows // _ROWS):
+                at = slot * _ROWS * LANES
+                cosine = load(units, (0, at + _MARGIN * LANES))
+                cosine = fma(load(units, (0, at + 2 * LANES)), z, cosine)
+                cosine = fma(load(units, (0, at + LANES)), y, cosine)
+                cosine = fma(load(units, (0, at)), x, cosine)
+                copies = load(units, (0, at + _COPIES * LANES))
                 first = first + where(cosine > table[COSINE, cone], copies, 0)
                 second = second + where(cosine > table[COSINE, other], copies, 0)
             store(target, (cone, 0), first)

@@ -15,9 +15,11 @@ from .jit import inner, kernel
 from .simd import (
     LANES,
     aligned_floats,
+    append_positions,
     as_int32,
     floor,
     fma,
+    from_int32,
     least_of_rows,
     load,
     sqrt,
@@ -47,7 +49,7 @@ class Grid(NamedTuple):
     complete: bool
     corner: Floats
     side: float
-    #: For each cell: its first block, then ``_COUNT_BITS`` bits for how many more follow.
+    #: For each cell: its last block, then ``_COUNT_BITS`` bits for how many come before.
     cells: Integers
     #: Runs of 16 x, 16 y and 16 z.
     blocks: Floats
@@ -106,7 +108,7 @@ def _fill(
             for i in range(np.uint64(i0), np.uint64(i1)):
                 for j in range(np.uint64(j0), np.uint64(j1)):
                     for k in range(np.uint64(k0), np.uint64(k1)):
-                        cells[i, j, k] = used << _COUNT_BITS | (n_blocks - 1)
+                        cells[i, j, k] = (used + n_blocks - 1) << _COUNT_BITS | (n_blocks - 1)
             used += n_blocks
         if depth == 0:
             return True
@@ -142,7 +144,7 @@ def build_grid(centres: Floats, n_offsets: int, points: Floats) -> Grid:
 @inner
 def _to_block(blocks: Floats, entry: int, x: float, y: float, z: float) -> Any:
     """Give the squared distances to the last block of an entry."""
-    at = ((entry >> _COUNT_BITS) + (entry & _COUNT_MASK)) * _BLOCK
+    at = (entry >> _COUNT_BITS) * _BLOCK
     dx, dy = load(blocks, at) - x, load(blocks, at + LANES) - y
     dz = load(blocks, at + 2 * LANES) - z
     return fma(dx, dx, fma(dy, dy, dz * dz))
@@ -167,11 +169,12 @@ def grid_distances(grid: Grid, centres: Floats, at: int, offsets: Floats, out: F
             cell = fma(cell, cells.shape[1], floor((qy - corner[1]) * (1 / side)))
             cell = fma(cell, cells.shape[2], floor((qz - corner[2]) * (1 / side)))
             store(entries, query, as_int32(cell))
-        n_waiting = 0
         for query in range(n_queries):
-            entry = entries[query] = table[np.uint64(entries[query])]
-            waiting[np.uint64(n_waiting)] = query
-            n_waiting += entry & _COUNT_MASK != 0
+            entries[query] = table[np.uint32(entries[query])]
+        n_waiting = 0
+        for query in range(0, n_queries, LANES):
+            more = from_int32(load(entries, query) & _COUNT_MASK) > 0
+            n_waiting += append_positions(waiting, n_waiting, more, query)
         for vector in range(n_queries // LANES):
             for lane in range(LANES):
                 i = np.uint64(vector * LANES + lane)
@@ -185,7 +188,7 @@ def grid_distances(grid: Grid, centres: Floats, at: int, offsets: Floats, out: F
                 lanes = min(LANES, n_waiting - start)
                 for lane in range(lanes):
                     i = np.uint64(waiting[np.uint64(start + lane)])
-                    entries[i] -= 1
+                    entries[i] -= 1 << _COUNT_BITS | 1
                     place = places[i], places[i + _Y], places[i + _Z]
                     store(squared, lane * LANES, _to_block(blocks, entries[i], *place))
                 store(squared, 0, least_of_rows(squared))

@@ -81,8 +81,8 @@ class _Kernel(CPUDispatcher):
 
 
 def _callee(function: Any, **options: bool) -> Any:
-    options = _OPTIONS | options | {"no_cpython_wrapper": True}
-    return _Callee(function, targetoptions=options, pipeline_class=_CalleeCompiler)
+    chosen = _OPTIONS | options | {"no_cpython_wrapper": True}
+    return _Callee(function, targetoptions=chosen, pipeline_class=_CalleeCompiler)
 
 
 def kernel(function: Function) -> Function:

@@ -13,6 +13,8 @@ EPS64 = float(np.finfo(np.float64).eps)
 TIE = 2.0**-22
 #: Coarse input widens that to so many roundings, up to this share.
 TIE_ROUNDINGS, WIDEST_TIE = 3.0, 2.0**-7
+# A loop that can stop at any value is not vectorised.
+_CHECKED_AT_ONCE = 256
 
 
 class Local(NamedTuple):
@@ -46,16 +48,27 @@ def decimal_steps(largest: float, eps: float, offset: float) -> float:
 
 
 @kernel
+def largest_magnitude(values: Floats) -> float:
+    """Give the greatest absolute value in a flat array, or NaN if there is one."""
+    # Bit patterns order as magnitudes do, with NaN last, and their maximum is vectorised.
+    largest = 0
+    for i in range(len(values)):
+        largest = max(largest, int(np.float64(abs(values[i])).view(np.int64)))
+    return float(np.int64(largest).view(np.float64))
+
+
+@kernel
 def snap_to_decimals(values: Floats, eps: float, offset: float) -> bool:
     """Round to decimals, if that moves no coordinate by more than its own rounding."""
-    largest = 0.0
-    for value in values:
-        largest = max(largest, abs(value))
-    per_unit = decimal_steps(largest, eps, offset)
+    per_unit = decimal_steps(largest_magnitude(values), eps, offset)
     if per_unit == 0:
         return False
-    for value in values:
-        if abs(np.rint(value * per_unit) / per_unit - value) > eps * (abs(value) + 2 * offset):
+    for start in range(0, len(values), _CHECKED_AT_ONCE):
+        moved = 0
+        for i in range(np.uint64(start), np.uint64(min(start + _CHECKED_AT_ONCE, len(values)))):
+            error = abs(np.rint(values[i] * per_unit) / per_unit - values[i])
+            moved += error > eps * (abs(values[i]) + 2 * offset)
+        if moved:
             return False
     for i in range(len(values)):
         values[i] = np.rint(values[i] * per_unit) / per_unit

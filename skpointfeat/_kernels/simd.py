@@ -48,9 +48,7 @@ def aligned_floats(count: int) -> Floats:
 
 def aligned_rows(count: int, dtype: Any = np.float64) -> Floats:
     """Allocate (count, LANES) values on a cache line, from Python."""
-    values = np.empty((count + 1) * LANES, dtype)
-    skip = -values.ctypes.data % 64 // values.itemsize
-    return values[skip : skip + count * LANES].reshape(count, LANES)
+    return np.ndarray((count, LANES), dtype, aligned_floats(2 * count * LANES))
 
 
 class Vector(types.Type):
@@ -346,6 +344,7 @@ def _converter(dtype: Any, instruction: Callable[..., Any]) -> Any:
 
 #: For whole numbers only.
 as_int32 = _converter(types.int32, ir.IRBuilder.fptosi)
+from_int32 = _converter(types.float32, ir.IRBuilder.sitofp)
 as_float32 = _converter(types.float32, ir.IRBuilder.fptrunc)
 as_float64 = _converter(types.float64, ir.IRBuilder.fpext)
 

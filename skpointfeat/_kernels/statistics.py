@@ -47,16 +47,13 @@ def _add_rows(values: Floats, rows: Integers, sets: int, counts: Integers, sums:
 
 @kernel
 def _add_strip(
-    points: Floats, values: Floats, codes: Integers, counts: Integers, sums: Floats
+    xyz: Floats, start: int, values: Floats, codes: Integers, counts: Integers, sums: Floats
 ) -> None:
     """Sort rows by the sets that they are in, so that each is read once however many those are."""
     rows, ends = np.empty(len(codes), np.int32), np.zeros(257, np.int32)
     for row in range(len(codes)):
-        values[row, 0], values[row, 1], values[row, 2] = (
-            points[row, 0],
-            points[row, 1],
-            points[row, 2],
-        )
+        at = np.uint64(start + row)
+        values[row, 0], values[row, 1], values[row, 2] = xyz[0, at], xyz[1, at], xyz[2, at]
         ends[np.uint32(codes[row] + 1)] += 1
     for code in range(256):
         ends[code + 1] += ends[code]
@@ -89,15 +86,15 @@ def _finish(counts: Integers, sums: Floats) -> None:
             store(sums, (own, _SQUARES, at), sqrt(maximum(variance, 0)))
 
 
-def column_statistics(points: Floats, channels: Floats, members: Mask) -> Floats:
+def column_statistics(xyz: Floats, channels: Floats, members: Mask) -> Floats:
     """Give (sets, STATISTICS, 3 + channels) in float64, for up to 8 non-empty sets of rows."""
     width, codes = 3 + channels.shape[1], _as_bits(members)
-    values = np.zeros((min(len(points), _STRIP), width + -width % _WIDTH))
+    values = np.zeros((min(len(channels), _STRIP), width + -width % _WIDTH))
     counts, sums = np.zeros(len(members), np.int64), np.empty((len(members), 5, values.shape[1]))
-    for start in range(0, len(points), _STRIP):
+    for start in range(0, len(channels), _STRIP):
         strip = slice(start, start + _STRIP)
         if width > 3:
-            values[: len(points) - start, 3:width] = channels[strip]
-        _add_strip(points[strip], values, codes[strip], counts, sums)
+            values[: len(channels) - start, 3:width] = channels[strip]
+        _add_strip(xyz, start, values, codes[strip], counts, sums)
     _finish(counts, sums)
     return sums[:, : len(STATISTICS), :width]

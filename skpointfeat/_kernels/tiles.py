@@ -46,7 +46,9 @@ def cut_run(
 def tiles_of(tree: Tree, most: int | None = None) -> list[Tile]:
     """Cut a cloud into tiles, of at ``most`` so many points if that is given."""
     usual = max(_TILE_POINTS, tree.size // _TILES)
-    edges = cut_run(tree.xyz, 0, tree.size, min(usual, most or usual), 0.0, np.inf)
+    if tree.size <= (most := min(usual, most or usual)):
+        return [range(tree.size)]
+    edges = cut_run(tree.xyz, 0, tree.size, most, 0.0, np.inf)
     return [range(start, stop) for start, stop in pairwise(edges.tolist())]
 
 

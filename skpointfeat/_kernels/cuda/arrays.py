@@ -11,7 +11,7 @@ from .runtime import cupy
 
 def on_gpu(array: Any) -> bool:
     """Tell whether this is a CuPy array, without importing CuPy."""
-    return isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))
+    return "cupy" in sys.modules and isinstance(array, getattr(sys.modules["cupy"], "ndarray", ()))
 
 
 def is_array(value: Any) -> bool:

@@ -1,4 +1,7 @@
-"""Time a grid search on ModelNet40 with nothing reused, and with a cache that starts empty."""
+"""Time a grid search on ModelNet40 with nothing reused, and with a cache that starts empty.
+
+Run again on the full cache, a search shows the time that no reuse of features can save.
+"""
 
 import argparse
 import time
@@ -71,8 +74,8 @@ def main():
     data = [own[: options.classes * options.per_class] for own in (clouds, labels)]
     print(f"{len(data[0])} clouds, {len(ParameterGrid(GRID))} candidates, {FOLDS} folds")
     print(f"Classifier: {CLASSIFIERS[options.classifier].__name__}\n")
-    table_row("n_jobs", "Aligner", "Nothing reused", "memory=", "Ratio", "Cache")
-    table_row(*["---"] * 6)
+    table_row("n_jobs", "Aligner", "Nothing reused", "memory=", "Ratio", "Run again", "Cache")
+    table_row(*["---"] * 7)
     for n_jobs in options.n_jobs:
         timed = partial(search, data, options.classifier, n_jobs)
         # Start the workers and load the compiled code.
@@ -81,9 +84,10 @@ def main():
         for align_inside, place in enumerate(["Before the pooling", "In features"]):
             with TemporaryDirectory() as folder:
                 cached, scores = timed(folder, align_inside)
+                again = timed(folder, align_inside)[0]
                 size = sum(path.stat().st_size for path in Path(folder).rglob("*"))
             np.testing.assert_array_equal(scores, expected)
-            times = f"{plain:.1f} s", f"{cached:.1f} s", f"{plain / cached:.1f}x"
+            times = f"{plain:.1f} s", f"{cached:.1f} s", f"{plain / cached:.1f}x", f"{again:.1f} s"
             table_row(n_jobs, place, *times, f"{size / 1e6:.0f} MB")
 
 

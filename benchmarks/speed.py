@@ -62,6 +62,7 @@ ON_ROWS = {
 }
 ROWS = ["100 rows", "3,000 rows", "3,000 rows, float32"]
 FIRST = {
+    "Only importing scikit-learn and numba": None,
     "ELM": "ELMDistanceFieldEmbedder()",
     "ODF": "ConeODFTransformer()",
     "Covariance": "CovarianceFeatures()",
@@ -117,8 +118,10 @@ def race(contest, name, given, seconds=SECONDS):
     setups = np.r_[0, timed(*(rival.setup for rival in rivals), repeats=1)]
     shares = np.array([1, *(rival.share for rival in rivals)])
     times = timed(*calls, repeats=1)
+    if times.sum() < 0.05:
+        times = timed(*calls, repeats=10)
     # Only the rivals that could still be the fastest run again.
-    close = (times <= 1.5 * times[1:].min() + 1e-3) | (shares != shares[1])
+    close = (times <= 1.5 * times[1:].min()) | (shares != shares[1])
     again = [0, *(1 + np.flatnonzero(close[1:]))]
     # A first run also pays for memory that a virtual machine has yet to map.
     if repeats := int(min(seconds / times[again].mean(), 500)) or int(times[again].max() < 5):
@@ -129,8 +132,11 @@ def race(contest, name, given, seconds=SECONDS):
 
 def first_transform(estimator, given):
     """Time a new process from its start to its end: with nothing compiled, and then again."""
-    code = "import numpy, skpointfeat; cloud = numpy.random.default_rng(0).random((2048, 3)); "
-    code += f"skpointfeat.{estimator}.fit_transform([cloud]); import os; os._exit(0)"
+    code = "import os, numpy, numba, sklearn.base; "
+    if estimator:
+        code += "import skpointfeat; cloud = numpy.random.default_rng(0).random((2048, 3)); "
+        code += f"skpointfeat.{estimator}.fit_transform([cloud]); "
+    code += "os._exit(0)"
     clock = time.perf_counter if given.clock is time.perf_counter else lambda: sum(os.times()[2:4])
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"NUMBA_CACHE_DIR": folder}

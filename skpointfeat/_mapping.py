@@ -18,7 +18,7 @@ from ._typing import Batch, Integers
 Result = TypeVar("Result")
 
 # A few clouds' worth: enough to outweigh a call's overhead, and their features stay small.
-_CHUNK_POINTS = 8192
+CHUNK_POINTS = 8192
 _FITTING_POINTS = 2**16
 
 
@@ -95,16 +95,16 @@ def map_chunks(
     Threads take a chunk each, except that a cloud large enough to hold up the rest is
     given all of them, unless ``work`` can only handle ``whole_clouds``. With ``in_turn``,
     every chunk is given them all, and starts in the calling thread. ``light`` work, which is
-    little more than a copy, gets longer runs.
+    mostly copying, gets longer runs.
     """
     n_threads = thread_count(n_jobs)
     if len(clouds) == 1 and n_threads == 1 and label is None:
         return [work(range(1), 1)]
     sizes = sizes_of(clouds)
     share = int(sizes.sum()) // (4 * n_threads)
-    longest = 8 * _CHUNK_POINTS if light else _CHUNK_POINTS
+    longest = 8 * CHUNK_POINTS if light else CHUNK_POINTS
     chunks = chunks_of(sizes, longest if n_threads == 1 else min(longest, share))
-    most = 0 if in_turn else np.inf if whole_clouds else max(share, _CHUNK_POINTS // 2)
+    most = 0 if in_turn else np.inf if whole_clouds else max(share, CHUNK_POINTS // 2)
     large = [chunk for chunk in chunks if sizes[chunk.start] > most]
     small = [chunk for chunk in chunks if sizes[chunk.start] <= most]
 

@@ -192,7 +192,8 @@ class PointPooling(CloudTransformer):
                 per_cloud = 4 * n_poses * n_regions * len(STATISTICS) * self.n_point_features_
                 map_on_gpu(pool_chunk, clouds, self._progress_label, per_point, per_cloud)
             else:
-                map_chunks(pool_chunk, clouds, self.n_jobs, self._progress_label, whole_clouds=True)
+                label, light = self._progress_label, isinstance(rows_of, CachedPooling)
+                map_chunks(pool_chunk, clouds, self.n_jobs, label, whole_clouds=True, light=light)
         return cast(Floats, out)
 
     @contextmanager

@@ -17,7 +17,7 @@ from ._backends import has_gpu_step, steps_in
 from ._descriptor import Descriptor
 from ._errors import CloudError
 from ._keys import cloud_key, state_of, work_key
-from ._mapping import take
+from ._mapping import CHUNK_POINTS, chunks_of, sizes_of, take
 from ._store import Store
 from ._streaming import is_built_in
 from ._typing import Batch, Floats
@@ -73,10 +73,12 @@ class CachedPooling:
         keys = [[work + cloud for work in self._keys] for cloud in map(cloud_key, clouds)]
         found = self._store.get(key for own in keys for key in own)
         missing = np.array([[key not in found for key in own] for own in keys])
-        if missing.any():
-            lacking = np.flatnonzero(missing.any(axis=1)).tolist()
+        incomplete = np.flatnonzero(missing.any(axis=1))
+        # Many clouds are looked up at once, but only a few have their features held.
+        for chunk in chunks_of(sizes_of(clouds)[incomplete], CHUNK_POINTS) if missing.any() else ():
+            lacking = incomplete[chunk].tolist()
             try:
-                blocks = self._compute(take(clouds, lacking), missing.any(axis=0))
+                blocks = self._compute(take(clouds, lacking), missing[lacking].any(axis=0))
             except CloudError:
                 # The message counts clouds and columns, so it must come from all of them.
                 return self._pooler(self._features, sum(self._widths))(clouds)
@@ -85,11 +87,15 @@ class CachedPooling:
                     key = keys[index][block]
                     found[key] = blocks[block][place].astype(self._dtype).tobytes()
                     self._store.put(key, found[key])
-        return np.array([self._row([found[key] for key in own]) for own in keys])
+        return self._rows([[found[key] for key in own] for own in keys])
 
-    def _row(self, blocks: list[bytes]) -> Floats:
-        flat = zip((np.frombuffer(own, self._dtype) for own in blocks), self._widths, strict=True)
-        return np.hstack([values.reshape(-1, width) for values, width in flat]).ravel()
+    def _rows(self, blocks: list[list[bytes]]) -> Floats:
+        height = len(blocks[0][0]) // (self._widths[0] * self._dtype.itemsize)
+        table = np.empty((len(blocks), height, sum(self._widths)), self._dtype)
+        for row, own in zip(table, blocks, strict=True):
+            parts = [np.frombuffer(block, self._dtype).reshape(height, -1) for block in own]
+            np.concatenate(parts, axis=1, out=row)
+        return table.reshape(len(blocks), -1)
 
     def _compute(self, clouds: Batch, wanted: Any) -> dict[int, Floats]:
         """Give the first block and the ``wanted`` ones, as (clouds, statistics, columns)."""

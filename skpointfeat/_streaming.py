@@ -63,14 +63,16 @@ def fit_features(features: Any, batch: FittingBatch, y: Any) -> tuple[Any, int]:
     if y is not None and len(y) != len(batch.clouds):
         raise ValueError(f"y has {len(y)} entries for {len(batch.clouds)} clouds.")
     sample, labels = batch.sample, None if y is None else _safe_indexing(y, batch.indices)
-    if all(map(is_built_in, steps_in(features))):
+    if built_in := all(map(is_built_in, steps_in(features))):
         # They learn only the width, and a pipeline would transform the whole sample to fit them.
         sample, labels = [sample[0][:1]], None
-    smallest = [int(np.argmin([len(cloud) for cloud in sample]))]
     with batch.numbered(), kept_local():
         fitted = clone(features).fit(sample, labels)
-        with numbered(smallest):
-            width = describe(fitted, take(sample, smallest), None)[0].shape[1]
+        if built_in:
+            width = batch.n_columns + sum(step._n_new_columns() for step in steps_in(fitted))
+        else:
+            with numbered([smallest := int(np.argmin([len(cloud) for cloud in sample]))]):
+                width = describe(fitted, take(sample, [smallest]), None)[0].shape[1]
     return with_backends(fitted, None), width
 
 

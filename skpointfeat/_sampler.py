@@ -115,7 +115,7 @@ class PointSampler(PointTransformer):
                 samples[:] = given.take(rows[0], axis=1)  # Clouds of one size share a draw.
                 return
             for cloud, own, sample in zip(given, rows, samples, strict=True):
-                sample[:] = cloud.take(own, axis=0)
+                sample[...] = cloud.take(own, 0)
 
         self._map_rows(fill, clouds)
 

@@ -55,9 +55,8 @@ def _transpose(rows: Floats, columns: Columns) -> None:
 
 
 @inner
-def _subtract(xyz: Floats, axis: int, size: int, amount: float) -> None:
-    for at in range(0, size, LANES):
-        store(xyz, (axis, at), where(lanes_before(size, at), load(xyz, (axis, at)) - amount, 0))
+def _subtract(xyz: Floats, axis: int, at: int, size: int, amount: float) -> None:
+    store(xyz, (axis, at), where(lanes_before(size, at), load(xyz, (axis, at)) - amount, 0))
 
 
 @kernel
@@ -67,7 +66,8 @@ def _localise(columns: Columns, key: Floats, order: Integers) -> None:
         xyz, offset = block_at(columns.values, start, size), 0.0
         for axis in range(3):
             middle = columns.origins[cloud, axis] = median(xyz, axis, size, key, order)
-            _subtract(xyz, axis, size, middle)
+            for at in range(0, size, LANES):
+                _subtract(xyz, axis, at, size, middle)
             offset = max(offset, abs(middle))
         flat = columns.values[3 * start : 3 * start + xyz.size]
         if snap_to_decimals(flat, columns.eps[cloud], offset):
@@ -114,11 +114,12 @@ def centre_columns(columns: Columns) -> tuple[Floats, Floats]:
     for cloud in range(len(radii)):
         size = columns.sizes[cloud]
         xyz, squared = block_at(columns.values, columns.starts[cloud], size), repeat(0.0)
+        means = mean_of(xyz, 0, size), mean_of(xyz, 1, size), mean_of(xyz, 2, size)
         for axis in range(3):
-            mean = mean_of(xyz, axis, size)
-            _subtract(xyz, axis, size, mean)
-            columns.origins[cloud, axis] += mean
+            columns.origins[cloud, axis] += means[axis]
         for at in range(0, size, LANES):
+            for axis in range(3):
+                _subtract(xyz, axis, at, size, means[axis])
             x, y, z = vectors_at(xyz, at)
             squared = maximum(fma(x, x, fma(y, y, z * z)), squared)
         radius = radii[cloud] = np.sqrt(greatest(squared))

@@ -16,14 +16,18 @@ BAND_STEP, BAND_HEIGHT = 0.3, 0.4
 @inner
 def _mark(measure: Floats, low: float, high: float, tolerance: float, members: Mask) -> None:
     """Mark the points between two bounds or, if there are none, those that come closest."""
-    between = 0
-    for i in range(len(members)):
-        between += (measure[i] >= low) & (measure[i] <= high)
-    gap = 0.0 if between else np.inf
-    for i in range(0 if between else len(members)):
-        gap = min(gap, max(low - measure[i], measure[i] - high))
-    for i in range(len(members)):
-        members[i] = max(low - measure[i], measure[i] - high) <= gap + tolerance
+    gap = 0.0
+    for _ in range(2):
+        found = 0
+        for i in range(len(members)):
+            beyond = max(low - measure[i], measure[i] - high)
+            members[i] = beyond <= gap + tolerance
+            found += beyond <= gap
+        if found:
+            return
+        gap = np.inf
+        for i in range(len(members)):
+            gap = min(gap, max(low - measure[i], measure[i] - high))
 
 
 @kernel

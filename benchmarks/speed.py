@@ -1,4 +1,8 @@
-"""Time every estimator beside its fastest peer. A ratio is the peer's time over ours."""
+"""Time each step beside its fastest peer. A ratio is the peer's time over ours.
+
+The classifier, the segmenter and the neural heads have no peer that gives the same results. The
+scripts that score them also time them.
+"""
 
 import argparse
 import os
@@ -168,8 +172,9 @@ def report(given):
     def first(estimator):
         return (f"{seconds:.1f} s" for seconds in first_transform(estimator, given))
 
-    print(f"Cores: {given.cores}. Beyond {contests.PEER_POINTS:,} points, peers are timed on that")
-    print("many of a batch of equal clouds; those of ELM and ODF, on half that of a large cloud.")
+    print(f"Cores: {given.cores}. Some peers' times are scaled up from a part of the work: from")
+    print(f"{contests.PEER_POINTS:,} points of a batch of equal clouds or, for ELM and ODF, from")
+    print(f"{contests.PEER_POINTS // 2:,} queries in a large cloud.")
     with threadpool_limits(given.cores):
         table("Named", ["Input", "Ours, ms a cloud", "Peer", "Ratio"], NAMED, named, given)
         table("Clouds", CLOUDS, ON_CLOUDS, partial(ratios, CLOUDS), given)

@@ -148,7 +148,7 @@ def fill_buckets(points: Floats, size: int, most: int, room: Room) -> Heap:
         start: Any = np.int64(crowded[waiting])
         stop: Any = np.int64(stops[start])
         n_bits = 0
-        while n_bits < _MOST_BITS and 4 << n_bits <= stop - start:
+        while size > most and n_bits < _MOST_BITS and 4 << n_bits <= stop - start:
             n_bits += 1
         if not _find_cells(values, start, stop, n_bits, grid, codes, stops):
             n_bits = 0

@@ -18,7 +18,7 @@ from ._validation import ROW_TYPES
 _START_GAMMA, _START_ALPHA = 0.35, 0.04
 # An optional block must save this many errors, and lower the loss by this many standard errors.
 _FEWER_ERRORS, _STANDARD_ERRORS = 2, 2.0
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE, _LEAST_LIMIT = 256, 3
 
 
 class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
@@ -26,7 +26,8 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
 
     The weights are those under which :class:`KernelRidgeClassifier` has the least leave-one-out
     log loss. With few rows they stay near where they started. Columns keep their proportions
-    within a block, and their mean variance becomes 1.
+    within a block, and their mean variance becomes 1. A value that is farther from its column's
+    mean than any in ``fit``, and than three deviations, is clipped so as not to swamp its row.
 
     Parameters
     ----------
@@ -54,8 +55,8 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         The parameters of :class:`KernelRidgeClassifier` that go with them.
     columns_ : ndarray of shape (n_kept,)
         The indices of the columns that are kept.
-    mean_, factor_ : ndarray of shape (n_kept,)
-        What each of them loses, and is then multiplied by.
+    mean_, limit_, factor_ : ndarray of shape (n_kept,)
+        What each of them loses, is then clipped to, and is then multiplied by.
     n_features_in_ : int
         Columns in each row.
 
@@ -98,25 +99,29 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         widths = self._checked_blocks(rows.shape[1])
         codes = encode(as_labels(y, len(rows)))[1]
         means, edges = rows.mean(axis=0, dtype=np.float64), np.cumsum(list(widths.values()))[:-1]
-        by_column = _variances(rows, means)
+        low, high = rows.min(axis=0), rows.max(axis=0)
+        varies = high - low > 4 * np.finfo(rows.dtype).eps * abs(means)
+        by_column = _variances(rows, means) * varies
         variances = np.add.reduceat(by_column, [0, *edges])
         start = np.array([(self.weights or {}).get(name, 1.0) for name in widths]) * (variances > 0)
         scales = np.where(start > 0, variances, np.inf).repeat(list(widths.values())) ** -0.5
 
         sample = check_random_state(self.random_state).permutation(len(rows))[: self.max_rows]
-        parts = np.split(((rows[sample] - means) * scales).astype(np.float32), edges, axis=1)
-        distances = np.array([squared_distances(part) for part in parts], np.float64)
+        parts = np.split((rows[sample] - means) * scales, edges, axis=1)
+        distances = np.array([squared_distances(part) for part in parts])
         optional = np.array([name in self.optional for name in widths])
         weights, self.alpha_, _, _ = _choose(distances, codes[sample], start, optional)
         self.gamma_ = float(weights.sum()) or _START_GAMMA
         self.weights_ = dict(zip(widths, (weights / self.gamma_).tolist(), strict=True))
 
         scales *= np.sqrt(weights).repeat(list(widths.values()))
-        by_column *= scales**2
-        ranked = np.argsort(-by_column, kind="stable")[: max(np.count_nonzero(scales), 1)]
+        deviations, by_column = np.sqrt(by_column), by_column * scales**2
+        ranked = np.argsort(-by_column, kind="stable")[: max(np.count_nonzero(by_column), 1)]
         kept = self.columns_ = np.sort(ranked[: self.max_columns])
         self.mean_ = means[kept]
         self.factor_ = scales[kept] / np.sqrt(by_column[kept].mean() or 1)
+        seen = np.maximum(high - means, means - low)[kept]
+        self.limit_ = np.maximum(seen, _LEAST_LIMIT * deviations[kept])
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -124,6 +129,8 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=ROW_TYPES, reset=False).take(self.columns_, axis=1)
         rows -= self.mean_
+        limit = self.limit_.astype(rows.dtype)
+        rows.clip(-limit, limit, rows)
         rows *= self.factor_
         return np.asarray(rows)
 
@@ -153,10 +160,9 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
 
 
 def _variances(rows: Floats, means: Floats) -> Floats:
-    """Give each column's variance, or 0 where it is only rounding."""
+    """Give each column's variance, without a float64 copy of the rows."""
     parts = gen_batches(len(rows), _ROWS_AT_ONCE)
-    variances = sum(np.square(rows[part] - means).sum(axis=0) for part in parts) / len(rows)
-    return np.where(np.ptp(rows, axis=0) > 4 * np.finfo(rows.dtype).eps * abs(means), variances, 0)
+    return np.asarray(sum(np.square(rows[part] - means).sum(axis=0) for part in parts)) / len(rows)
 
 
 def _choose(distances: Floats, codes: Integers, start: Floats, optional: Any) -> Tuned:

@@ -9,6 +9,8 @@ from ._typing import Floats, Integers
 # Powers of the inverse class frequency, strongest first.
 _LIFTS = (0.15, 0.1, 0.05)
 _NEGLIGIBLE_LOSS = 0.005
+# For when no class has a second row, so that none can be held out.
+_USUAL_CURVE = (0.05, 2.0)
 
 
 def log_probabilities(scores: Floats, calibration: Floats) -> Floats:
@@ -42,6 +44,8 @@ def fit_calibration(scores: Floats, codes: Integers, shares: Floats) -> tuple[Fl
     Ridge regression shrinks the scores of rare classes most. They are lifted as far as the
     log loss allows.
     """
+    if not len(codes):
+        return np.ones(len(shares)), np.array(_USUAL_CURVE)
     plain_loss, plain_curve = _best_curve(scores, codes)
     for lift in _LIFTS:
         factors = (shares * len(shares)) ** -lift

@@ -30,7 +30,7 @@ from ._strays import StrayPointFilter
 from ._streaming import FittingBatch
 from ._typing import BatchLike, Floats
 
-# The clouds on which the weights are learnt, and the columns kept besides those that are pooled.
+# The clouds on which the weights are learnt, and the columns kept. Pooling adds its width.
 _PRESETS = {"quick": (1000, 3072), "accurate": (2500, 10240)}
 # Where each kind of block starts, by the last word of its name.
 _START_WEIGHTS = {
@@ -42,13 +42,17 @@ _START_WEIGHTS = {
     "channels": 1.0,
 }
 _SIZE = "shape__size"
-# Radii that differ by less than this share have been normalised, and say nothing of real size.
-_LEAST_SIZE_SPREAD = 0.05
+# Where nine radii in ten differ by less than this share, the clouds have been normalised.
+_LEAST_SIZE_SPREAD = 0.03
 _CLOUD_STEPS, _ROW_STEPS = slice(-2), slice(-2, None)
 
 
 def _head_has(method: str) -> Callable[["PointCloudClassifier"], bool]:
-    return lambda self: self.estimator is None or hasattr(self.estimator, method)
+    def check(model: "PointCloudClassifier") -> bool:
+        head = model.pipeline_[-1] if hasattr(model, "pipeline_") else model.estimator
+        return head is None or hasattr(head, method)
+
+    return check
 
 
 class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
@@ -70,7 +74,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         The vertical axis. Not used when ``rotation="any"``.
     size : "auto" or bool, default="auto"
         Whether a cloud's real size counts, so that all clouds must be in the same units. With
-        "auto", it does if it clearly helps on the training clouds.
+        "auto", it does if it clearly helps on the training clouds, unless nine in ten of them
+        are within 3% of each other.
     features : transformer or None, default=None
         Per-point features to pool. They replace the shape's description with "quick", and the
         ELM embeddings with "accurate".
@@ -238,7 +243,9 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         optional = [_SIZE] if self.size == "auto" else []
         if optional:
             log_radii = rows[:, sum(union["shape"].blocks_.values()) - 1]
-            weights[_SIZE] *= bool(log_radii.std() > _LEAST_SIZE_SPREAD)
+            weights[_SIZE] *= bool(
+                np.ptp(np.quantile(log_radii, [0.05, 0.95])) > _LEAST_SIZE_SPREAD
+            )
         limits = {"max_rows": max_rows, "max_columns": max_columns}
         return {"blocks": blocks, "weights": weights, "optional": optional, **limits}
 

@@ -18,7 +18,7 @@ from ._scaler import PoseScaler
 from ._shape import QUICK_MEASURES, ShapeEmbedder
 from ._typing import Batch, Floats
 
-_RADII = (0.15, 0.5)
+_RADII, _MOST_DEVIATIONS = (0.15, 0.5), 3
 # For each rotation: the poses, and the weight of each way to combine them. A fixed heading
 # is kept as the first pose, yet objects of a class seldom all face one way.
 _POSES: dict[str | None, tuple[str, dict[str, float]]] = {
@@ -59,7 +59,7 @@ def _pooling(model: Any, features: Any) -> Pipeline:
     pool = PointPooling(
         features=features, poses=poses, pose_statistics=tuple(weights), normals=model.normals
     )
-    scale = PoseScaler(weights=tuple(weights.values()))
+    scale = PoseScaler(weights=tuple(weights.values()), clip=_MOST_DEVIATIONS)
     return Pipeline([("align", align), ("pool", pool), ("scale", scale)])
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
@@ -44,20 +44,22 @@ def _leave_one_out(
     """
     weights, (alpha, sharpness) = np.exp(logs[:-2]), np.exp(logs[-2:])
     kernel = np.exp(np.tensordot(-weights, distances, 1))
-    factor = lapack.dpotrf(kernel + alpha * np.eye(len(kernel)), lower=True)[0]
+    factor = cholesky(kernel + alpha * np.eye(len(kernel)), lower=True, check_finite=False)
     inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     inverse += np.tril(inverse, -1).T
     dual, diagonal = inverse @ (targets - targets.mean(axis=0)), np.diag(inverse)[:, None]
     scores = sharpness * (targets - dual / diagonal)
     logs_of_classes = log_softmax(scores, axis=1)
 
-    by_score = np.exp(logs_of_classes) - targets
+    # The only row of a class is always wrong when it is left out, whatever the kernel.
+    counted = targets @ targets.sum(axis=0) > 1
+    by_score = (np.exp(logs_of_classes) - targets) * counted[:, None]
     by_dual = sharpness * by_score / diagonal
     by_diagonal = (by_dual * dual / diagonal).sum(axis=1)
     by_kernel = inverse @ (by_dual @ dual.T - by_diagonal[:, None] * inverse)
     by_weight = -weights * np.tensordot(distances, by_kernel * kernel, 2)
     gradient = np.append(by_weight, [alpha * np.trace(by_kernel), np.sum(by_score * scores)])
-    return logs_of_classes, -(logs_of_classes * targets).sum(axis=1), gradient
+    return logs_of_classes, -(logs_of_classes * targets).sum(axis=1) * counted, gradient
 
 
 def tune_kernel(distances: Floats, codes: Integers, weights: Floats, alpha: float) -> Tuned:

@@ -96,7 +96,11 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         else:
             residuals = self._solve_on_landmarks(rows, targets, held_out)
         scores = targets[held_out] - residuals + self.intercept_
-        factors, self.calibration_ = fit_calibration(scores, codes[held_out], self.intercept_)
+        # The only row of a class is always wrong when it is left out, which says nothing.
+        fair = np.bincount(codes)[codes[held_out]] > 1
+        factors, self.calibration_ = fit_calibration(
+            scores[fair], codes[held_out][fair], self.intercept_
+        )
         self.dual_coef_ *= factors
         self.intercept_ *= factors
         return self
@@ -138,7 +142,8 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
 
     def _solve_exactly(self, targets: Floats, n_held_out: int) -> Floats:
         """Fit to the landmarks, and give the leave-one-out residuals of the last few."""
-        safe = self.alpha >= _SAFE_IN_FLOAT32 * len(targets) and len(targets) > _ROWS_AT_ONCE
+        least_alpha = _SAFE_IN_FLOAT32 * len(targets) * max(self.gamma, 1)
+        safe = self.alpha >= least_alpha and len(targets) > _ROWS_AT_ONCE
         kernel = self._kernel_of_landmarks(self.landmarks_.dtype if safe else np.float64)
         factor = _factorise(kernel, self.alpha)
         solved = cho_solve((factor, True), targets.astype(factor.dtype), check_finite=False)

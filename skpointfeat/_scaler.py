@@ -8,7 +8,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._base import StoredEstimator
-from ._parameters import as_number_array, require
+from ._parameters import as_number_array, is_positive, require
 from ._typing import Floats
 from ._validation import ROW_TYPES
 
@@ -25,6 +25,8 @@ class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
     weights : sequence of float, default=(1, 1)
         A factor for each block of ``pose_statistics``, which must start with "mean" and
         "std". Later blocks share their scale.
+    clip : float or None, default=None
+        The most that a result may differ from zero, so that one odd value cannot swamp a row.
 
     Attributes
     ----------
@@ -41,14 +43,16 @@ class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
            [ 0.6,  0. ]])
     """
 
-    def __init__(self, *, weights: Sequence[float] = (1, 1)) -> None:
+    def __init__(self, *, weights: Sequence[float] = (1, 1), clip: float | None = None) -> None:
         self.weights = weights
+        self.clip = clip
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the scales from (n_clouds, n_features) rows."""
         weights = as_number_array(self.weights, ())
         valid = weights is not None and weights.size >= 2 and (weights > 0).all()
         require(valid, "weights", self.weights, "two or more positive numbers")
+        require(self.clip is None or is_positive(self.clip), "clip", self.clip, "None or positive")
         rows = validate_data(self, X, dtype=ROW_TYPES)
         if rows.shape[1] % len(weights):
             raise ValueError(
@@ -69,4 +73,4 @@ class PoseScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         rows = validate_data(self, X, dtype=ROW_TYPES, copy=True, reset=False)
         rows -= self.mean_
         rows /= self.scale_
-        return np.asarray(rows)
+        return np.asarray(rows if self.clip is None else rows.clip(-self.clip, self.clip, rows))

@@ -42,6 +42,7 @@ ROTATIONS: dict[str | None, tuple[int, tuple[str, ...]]] = {
 }
 # About half the mean eigenvalue of a matrix of products.
 _SATURATION = 0.02
+_SIZE_DECIMALS = 5
 _FIELD_COLUMNS = len(MEASURES["field"].values)
 
 
@@ -191,7 +192,8 @@ class ShapeEmbedder(CloudTransformer):
             def fill_row(place: int) -> None:
                 surface = surfaces[place]
                 row = _columns(surface, fields[place], measures, blocks) if blocks else []
-                size = [np.log([surface.radius or 1])] * has_size
+                # Rounding keeps clouds that were scaled to one size from seeming to differ.
+                size = [np.log([surface.radius or 1]).round(_SIZE_DECIMALS)] * has_size
                 np.concatenate(row + size, out=out[chunk[place]])
 
             list(each(fill_row, range(len(chunk)), n_threads))

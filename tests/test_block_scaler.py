@@ -87,3 +87,9 @@ def test_a_constant_block_is_dropped(constant):
 def test_bad_parameters(name, value):
     with pytest.raises(ValueError, match=f"{name} must be"):
         BlockScaler(**{"blocks": BLOCKS, name: value}).fit(ROWS, LABELS)
+
+
+def test_a_value_beyond_all_that_were_seen_is_clipped():
+    scaler = BlockScaler().fit([[-1, -1], [1, -1]] * 50 + [[0, 100]], [0, 1] * 50 + [0])
+    far, edge = scaler.transform([[-1e9, 1e9], [-3 * (100 / 101) ** 0.5, 100]])
+    assert_allclose(far, edge)

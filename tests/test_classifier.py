@@ -193,3 +193,39 @@ def test_own_features_and_head():
     assert model.pipeline_[-1].coef_.shape == (1, 2 * 8 * 4 * (3 + 96))
     assert not hasattr(head, "coef_")
     assert not hasattr(PointCloudClassifier(estimator=LinearSVC()), "predict_proba")
+
+
+def test_one_glaring_point_does_not_outweigh_the_shape():
+    clouds, labels = make_shapes(120, 200)
+    lit = np.dstack([clouds, np.random.default_rng(0).normal(30, 8, (120, 200))])
+    model = PointCloudClassifier().fit(lit[:60], labels[:60])
+    usual = model.score(lit[60:], labels[60:])
+    for glare in (255, 1e60):
+        lit[:, 0, 3] = glare
+        assert model.score(lit[60:], labels[60:]) > usual - 0.06
+
+
+def test_the_rounding_in_normalised_clouds_is_not_a_size():
+    sphere = np.random.default_rng(0).normal(size=(8, 200, 3))
+    clouds = sphere / np.linalg.norm(sphere, axis=2, keepdims=True) * [1, 0.9, 0.8]
+    clouds -= clouds.mean(axis=1, keepdims=True)
+    clouds /= np.linalg.norm(clouds, axis=2).max(axis=1)[:, None, None]
+    assert not PointCloudClassifier(size=True).fit(clouds, [0, 1] * 4).uses_size_
+
+
+def test_a_small_difference_in_size_is_found():
+    clouds, labels = make_shapes(40, 128, classes=["mug"])[0], np.arange(40) % 2
+    clouds -= clouds.mean(axis=1, keepdims=True)
+    clouds *= ((1 + 0.08 * labels) / np.linalg.norm(clouds, axis=2).max(axis=1))[:, None, None]
+    assert PointCloudClassifier().fit(clouds, labels).uses_size_
+
+
+def test_one_example_of_each_class_gives_telling_probabilities():
+    shapes = make_shapes(10, 256)[0]
+    model = PointCloudClassifier().fit(shapes[:, :128], range(10))
+    assert model.predict_proba(shapes[:, 128:]).diagonal().mean() > 0.3
+
+
+def test_the_fitted_head_decides_which_methods_there_are():
+    model = PointCloudClassifier(estimator=LinearSVC()).fit(FEW, FEW_LABELS)
+    assert not hasattr(model.set_params(estimator=None), "predict_proba")

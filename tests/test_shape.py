@@ -182,5 +182,5 @@ def test_blocks_and_names_cover_the_row(measures, promise):
 def test_size_is_the_log_of_the_radius():
     rod = np.array([[0, 0, 0], [0, 6, 0], [0, 3, 0]])
     sized = transform_one(ShapeEmbedder(measures=["size", "slab"]), rod)
-    assert sized[-1] == pytest.approx(np.log(3))
+    assert sized[-1] == pytest.approx(np.log(3), abs=1e-5)
     assert_array_equal(sized[:-1], transform_one(ShapeEmbedder(measures="slab"), rod))

@@ -3,7 +3,7 @@ import enum
 import numpy as np
 import pandas as pd
 import pytest
-from clouds import AWKWARD, SURVEY, blob, rotation
+from clouds import AWKWARD, SURVEY, blob, grid, rotation
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import FunctionTransformer
@@ -190,7 +190,8 @@ def test_own_features_and_head():
     head, features = LogisticRegression(), ConeODFTransformer(directions=12)
     model = PointCloudClassifier(features=features, estimator=head).fit(FEW, FEW_LABELS)
     assert model.score(FEW, FEW_LABELS) == 1
-    assert model.pipeline_[-1].coef_.shape == (1, 2 * 8 * 4 * (3 + 96))
+    assert model.pipeline_["weigh"].blocks == {"shape__size": 1, "features": 2 * 8 * 4 * (3 + 96)}
+    assert len(model.pipeline_[-1].coef_) == 1
     assert not hasattr(head, "coef_")
     assert not hasattr(PointCloudClassifier(estimator=LinearSVC()), "predict_proba")
 
@@ -206,8 +207,7 @@ def test_one_glaring_point_does_not_outweigh_the_shape():
 
 
 def test_the_rounding_in_normalised_clouds_is_not_a_size():
-    sphere = np.random.default_rng(0).normal(size=(8, 200, 3))
-    clouds = sphere / np.linalg.norm(sphere, axis=2, keepdims=True) * [1, 0.9, 0.8]
+    clouds = np.array([grid(6, 5, 5) @ rotation(seed) for seed in range(8)])
     clouds -= clouds.mean(axis=1, keepdims=True)
     clouds /= np.linalg.norm(clouds, axis=2).max(axis=1)[:, None, None]
     assert not PointCloudClassifier(size=True).fit(clouds, [0, 1] * 4).uses_size_

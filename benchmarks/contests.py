@@ -19,7 +19,7 @@ from skpointfeat._aligner import _SYMMETRIC_SAMPLES
 PGEOF = ["root_linearity", "root_planarity", "scattering", "weighted_verticality"]
 PGEOF += ["normal_x", "normal_y", "normal_z", "length", "surface", "volume", "curvature"]
 #: Beyond this many points, a peer that goes cloud by cloud or query by query does only a share.
-PEER_POINTS = 50_000
+PEER_POINTS = 40_000
 
 
 class Rival(NamedTuple):

@@ -128,7 +128,7 @@ def race(contest, name, given, seconds=SECONDS):
     close = (times <= 1.5 * times[1:].min()) | (shares != shares[1])
     again = [0, *(1 + np.flatnonzero(close[1:]))]
     # A first run also pays for memory that a virtual machine has yet to map.
-    if repeats := int(min(seconds / times[again].mean(), 500)) or int(times[again].max() < 5):
+    if repeats := int(min(seconds / times[again].mean(), 500)) or int(times[again].max() < 8):
         times[again] = np.minimum(times[again], timed(*(calls[i] for i in again), repeats=repeats))
     times = setups + (times - setups) / shares
     return times[0], times[1:].min()

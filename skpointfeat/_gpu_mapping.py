@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from ._kernels.cuda.tree import BYTES_PER_POINT
 from ._mapping import chunks_of, sizes_of, with_progress
 from ._typing import Batch
 from ._validation import as_floats, check_all_values, float_type, mark_if_tiny
-
-Result = TypeVar("Result")
 
 # Launches cost little beside this much work, and a chunk's features may be in main memory too.
 _CHUNK_BYTES = 2**31
@@ -58,7 +56,7 @@ def check_room_to_work(n_points: int) -> None:
         )
 
 
-def map_on_gpu(
+def map_on_gpu[Result](
     work: Callable[[range], Result],
     clouds: Batch,
     label: str | None,

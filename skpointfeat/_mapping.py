@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import length_hint
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count
@@ -14,8 +14,6 @@ from ._kernels.cuda.arrays import is_array
 from ._kernels.threads import each
 from ._lazy import LazyClouds
 from ._typing import Batch, Integers
-
-Result = TypeVar("Result")
 
 # A few clouds' worth: enough to outweigh a call's overhead, and their features stay small.
 CHUNK_POINTS = 8192
@@ -68,7 +66,7 @@ def chunks_of(sizes: Integers, most: int) -> list[range]:
     return [*chunks, range(start, len(sizes))]
 
 
-def with_progress(
+def with_progress[Result](
     results: Iterable[tuple[int, Result]], total: int, label: str | None, unit: str = "cloud"
 ) -> Iterator[Result]:
     """Pass on results, each paired with the work it stands for. A ``label`` shows a bar."""
@@ -81,7 +79,7 @@ def with_progress(
             yield result
 
 
-def map_chunks(
+def map_chunks[Result](
     work: Callable[[range, int], Result],
     clouds: Batch,
     n_jobs: int | None,

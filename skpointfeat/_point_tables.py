@@ -1,7 +1,7 @@
 """A scan's points as rows for a classifier: channels and features, but no coordinates."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from ._streaming import describe
 from ._typing import Floats, Integers, Mask
 from ._validation import mark_if_tiny
 
-Result = TypeVar("Result")
-
 # Rows at a time, so that each thread's table and the classifier's working arrays stay small.
 _STRIP = 8192
 
@@ -29,7 +27,7 @@ class PointTables:
         descriptors = descriptors_in(features)
         self._chain = None if descriptors is None or has_gpu_step(features) else Chain(descriptors)
 
-    def map(
+    def map[Result](
         self,
         work: Callable[[Integers, Floats], Result],
         cloud: Floats,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from operator import length_hint
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -15,8 +15,6 @@ from ._kernels.cuda.arrays import on_gpu
 from ._lazy import LazyClouds
 from ._mapping import chunks_of, sizes_of, take, with_progress
 from ._typing import Batch
-
-Result = TypeVar("Result")
 
 # Enough to keep many threads busy, and small beside any machine's memory.
 _POINTS_AT_ONCE = 2**19
@@ -45,7 +43,7 @@ def _portions(clouds: Batch | LazyClouds) -> Iterator[tuple[range, Any]]:
             held, n_points = [], 0
 
 
-def _work_through(
+def _work_through[Result](
     work: Callable[..., Result], clouds: Batch | LazyClouds, paired: Sequence[Any]
 ) -> Iterator[tuple[int, list[Result]]]:
     for chunk, portion in _portions(clouds):
@@ -53,14 +51,14 @@ def _work_through(
             yield len(chunk), [work(portion, *(own[chunk.start : chunk.stop] for own in paired))]
 
 
-def _task(
+def _task[Result](
     work: Callable[..., Result], clouds: Batch | LazyClouds, paired: Sequence[Any], run: range
 ) -> tuple[int, list[Result]]:
     with numbered(run):
         return len(run), [result for _, (result,) in _work_through(work, clouds, paired)]
 
 
-def _share_out(
+def _share_out[Result](
     work: Callable[..., Result], clouds: Batch | LazyClouds, paired: Sequence[Any]
 ) -> Iterator[tuple[int, list[Result]]]:
     n_tasks = max(_TASKS_PER_WORKER * effective_n_jobs(-1), len(clouds) // _MOST_CLOUDS_IN_TASK)
@@ -74,7 +72,7 @@ def _share_out(
     yield from parallel(delayed(task)() for task in tasks)
 
 
-def map_portions(
+def map_portions[Result](
     work: Callable[..., Result],
     clouds: Batch | LazyClouds,
     n_jobs: int | None,

@@ -1,13 +1,13 @@
 """Type aliases shared by the whole package."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[Any]
-Integers: TypeAlias = NDArray[Any]
-Mask: TypeAlias = NDArray[Any]
+type Floats = NDArray[Any]
+type Integers = NDArray[Any]
+type Mask = NDArray[Any]
 #: What users pass as ``X``: an array, a tensor, a lazy batch, or any sequence of clouds.
-BatchLike: TypeAlias = Any
+type BatchLike = Any
 #: A 3-D array, or a list of 2-D ones.
-Batch: TypeAlias = NDArray[Any] | list[NDArray[Any]]
+type Batch = NDArray[Any] | list[NDArray[Any]]

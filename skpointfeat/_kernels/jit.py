@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
@@ -18,8 +18,6 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCE_DIGEST = zlib.crc32(
@@ -85,7 +83,7 @@ def _callee(function: Any, **options: bool) -> Any:
     return _Callee(function, targetoptions=chosen, pipeline_class=_CalleeCompiler)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, cached on disk where a folder is writable."""
     # numba misses edits to callees in other files, but it names cache entries by this.
     function.__qualname__ += f"_{_SOURCE_DIGEST:08x}"
@@ -95,7 +93,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It may not allocate.
 
     Reference counting is off: its atomic updates make threads fight over shared arrays.

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _PARTS_PER_THREAD = 8
 
 
-def each(work: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> Iterator[Result]:
+def each[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> Iterator[Result]:
     """Yield ``work(item)`` in order. No thread outlives the call, so forking stays safe.
 
     joblib's threads would add 10 ms of polling to every call.

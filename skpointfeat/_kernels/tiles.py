@@ -1,7 +1,6 @@
 """Compact runs of the tree's order. They depend on the cloud alone, and so do their results."""
 
 from itertools import pairwise
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from .jit import kernel
 from .tree import MAX_DEPTH, Tree, bounds, left_share, rows_in_order
 
 #: Positions in the tree, from the start of a leaf.
-Tile: TypeAlias = range
+type Tile = range
 
 _TILE_POINTS = 4096
 # Every tile may start from the whole cloud, so tiles grow with it to keep the total linear.

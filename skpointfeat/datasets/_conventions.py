@@ -3,15 +3,15 @@
 import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
 from .._parameters import check_flag, some_of
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Names: TypeAlias = str | Sequence[str]
+type PathLike = str | os.PathLike[str]
+type Names = str | Sequence[str]
 
 
 def absolute(path: PathLike) -> Path:

@@ -2,17 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
 
 from .._kernels.threads import each
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _BURST_BYTES = 2**25
 
 
-def in_bursts(
+def in_bursts[Job, Result](
     work: Callable[[Job], Result], jobs: Iterable[Job], bytes_each: int, n_threads: int
 ) -> Iterator[tuple[Job, Result]]:
     """Yield each job with its result, preparing many at a time.

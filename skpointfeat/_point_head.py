@@ -23,7 +23,7 @@ def sample_points(codes: list[Integers], most: int, seed: int) -> tuple[list[Int
     counts = np.bincount(every[every != IGNORED])
     drawn = [
         random.choice(np.flatnonzero(every == code), min(count, most), replace=False)
-        for code, count in enumerate(counts)
+        for code, count in enumerate(counts.tolist())
     ]
     rows, starts = np.sort(np.concatenate(drawn)), np.cumsum([0, *map(len, codes)])
     by_cloud = np.split(rows, np.searchsorted(rows, starts[1:-1]))

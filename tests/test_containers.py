@@ -191,7 +191,7 @@ def test_a_lazy_batch_in_model_selection():
     model = PointCloudClassifier()
     expected = cross_val_predict(model, ARRAY, LABELS, cv=2)
     assert_array_equal(cross_val_predict(model, lazy(ARRAY), LABELS, cv=2), expected)
-    search = GridSearchCV(model, {"n_points": [4, 80]}, cv=2, error_score="raise")
+    search = GridSearchCV(model, {"n_points": [1, 80]}, cv=2, error_score="raise")
     assert search.fit(lazy(ARRAY), LABELS).best_params_ == {"n_points": 80}
 
 

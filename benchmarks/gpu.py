@@ -84,7 +84,7 @@ def beside_cdist(name, estimator, peer, clouds, repeats=3):
 
 
 def beside_cpu(name, build, clouds, repeats=3):
-    on_cpu, on_gpu = build(backend="cpu", n_jobs=-1), build(backend="cupy", n_jobs=None)
+    on_cpu, on_gpu = (build(backend=backend, n_jobs=-1) for backend in ("cpu", "cupy"))
     moved = list(map(cupy.asarray, clouds)) if isinstance(clouds, list) else cupy.asarray(clouds)
     runs = [(on_cpu.fit(clouds), clouds), (on_gpu.fit(clouds), clouds), (on_gpu, moved)]
     calls = [partial(finished, fitted.transform, X) for fitted, X in runs]
@@ -95,6 +95,7 @@ def beside_cpu(name, build, clouds, repeats=3):
 def main(n_clouds):
     print(cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode())
     table_row("ms a cloud", "skpointfeat", "torch.cdist", "Ratio", "Values within 0.001")
+    table_row(*["---"] * 5)
     elm = ELMDistanceFieldEmbedder(k=256, m=1024, backend="cupy")
     beside_cdist("ELM, k=256, m=1,024, 2,048 points", elm, cdist_elm, objects(n_clouds // 4, 2048))
     array = objects(n_clouds, 1024)
@@ -102,6 +103,7 @@ def main(n_clouds):
 
     print()
     table_row("ms a cloud", "CPU, every core", "GPU, from NumPy", "GPU, from CuPy")
+    table_row(*["---"] * 4)
     features = make_pipeline(ELMDistanceFieldEmbedder(), ConeODFTransformer())
     steps = {
         "Aligner": CanonicalPoseAligner,

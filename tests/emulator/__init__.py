@@ -25,6 +25,7 @@ __all__ = [
 ]
 
 cuda = SimpleNamespace(
+    alloc_pinned_memory=bytearray,
     runtime=SimpleNamespace(
         getDeviceCount=lambda: 1,
         deviceSynchronize=lambda: None,

@@ -8,6 +8,7 @@ import numpy as np
 from ..._typing import Floats
 from .arrays import to_gpu
 from .batch import Clouds
+from .downloads import Move, download
 from .local import LocalClouds
 from .runtime import cupy, strips
 from .tree import Forest
@@ -53,7 +54,7 @@ def append_columns(prepare: Prepare, clouds: Any, out: Any, leading: Any = None)
 
 
 def describe_in_strips(
-    descriptors: Sequence[tuple[Prepare, range]], cloud: Floats, out: Floats
+    descriptors: Sequence[tuple[Prepare, range]], cloud: Floats, out: Floats, n_threads: int
 ) -> Iterator[int]:
     """Write a cloud and some of its new columns to main memory, yielding the points done."""
     forest, width = Forest(LocalClouds(Clouds([to_gpu(cloud[:, :3])]))), cloud.shape[1]
@@ -63,13 +64,12 @@ def describe_in_strips(
         block = cupy().empty((len(strip), n_columns), out.dtype)
         in_order = cupy().arange(len(strip), dtype=np.int32)
         fill(strip, Target(Clouds([block]), in_order, strip.start, 0))
-        return block.get()
+        return block
 
     for strip in strips(range(len(cloud)), out[0].nbytes):
         rows = forest.rows[strip.start : strip.stop].get()
-        out[rows, :width] = cloud[rows]
         for fill, columns in fills:
-            out[rows, width + columns.start : width + columns.stop] = block_of(
-                fill, strip, len(columns)
-            )
+            target = out[:, width + columns.start : width + columns.stop]
+            download([Move(block_of(fill, strip, len(columns)), target, rows)], n_threads)
+        out[rows, :width] = cloud[rows]
         yield len(strip)

@@ -159,6 +159,8 @@ def ridge(rows, labels, step):
     predict, unseen = peers.kernel_ridge(rows, labels, fitted), rows[:200] + rows[-200:] / 4
     require_close(fitted.predict(unseen), predict(unseen), 0)
     if step == "predict":
+        # Given the very array that it was fitted to, the peer computes only half the kernel.
+        rows = rows.copy()
         return partial(fitted.predict, rows), [Rival(partial(predict, rows))]
     rival = Rival(partial(peers.kernel_ridge, rows, labels, fitted))
     return partial(fitted.fit, rows, labels), [rival]

@@ -9,6 +9,8 @@ from ._typing import Floats, Integers
 # Powers of the inverse class frequency, strongest first.
 _LIFTS = (0.15, 0.1, 0.05)
 _NEGLIGIBLE_LOSS = 0.005
+# Of the logarithms of the floor and the power.
+_BOUNDS = [(-5, 1), (-5, 4)]
 # For when no class has a second row, so that none can be held out.
 _USUAL_CURVE = (0.05, 2.0)
 
@@ -28,13 +30,20 @@ def _best_curve(scores: Floats, codes: Integers) -> tuple[float, Floats]:
     As in Platt scaling, the labels are softened by about one error, so that a few rows
     that are all right do not claim certainty.
     """
-    doubt = 1 / (len(codes) + 2)
+    doubt, positive = 1 / (len(codes) + 2), np.maximum(scores, 0)
+    targets = np.full(scores.shape, doubt / scores.shape[1])
+    targets[np.arange(len(codes)), codes] += 1 - doubt
 
-    def loss(log_calibration: Floats) -> float:
-        logs = log_probabilities(scores, np.exp(log_calibration))
-        return float(-(1 - doubt) * logs[np.arange(len(codes)), codes].mean() - doubt * logs.mean())
+    def loss_and_gradient(log_calibration: Floats) -> tuple[float, Floats]:
+        floor, power = calibration = np.exp(log_calibration)
+        logs = log_probabilities(scores, calibration)
+        errors = np.exp(logs) - targets
+        # Each row of errors sums to zero, so the logs serve without their normalisation.
+        gradient = power * floor * (errors / (positive + floor)).sum(), (errors * logs).sum()
+        return -(targets * logs).sum() / len(codes), np.array(gradient) / len(codes)
 
-    best = minimize(loss, [-2, 1], method="Nelder-Mead", bounds=[(-5, 1), (-5, 4)], tol=1e-3)
+    # L-BFGS-B calls on BLAS threads, which crawl on a busy machine.
+    best = minimize(loss_and_gradient, [-2, 1], method="TNC", jac=True, bounds=_BOUNDS, tol=1e-5)
     return float(best.fun), np.exp(np.asarray(best.x))
 
 

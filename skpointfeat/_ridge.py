@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, lapack, solve_triangular
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -121,10 +120,16 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
 
     def _kernel(self, rows: Floats) -> Floats:
         # In float32, a row's result would depend on the rows beside it.
-        rows, kernel = np.asarray(rows, np.float64), np.empty((len(rows), len(self.landmarks_)))
+        rows, kernel = np.asarray(rows, np.float64), np.empty((len(self.landmarks_), len(rows)))
+        half_lengths = np.vecdot(rows, rows) / 2
         for part in gen_batches(len(self.landmarks_), _ROWS_AT_ONCE):
-            kernel[:, part] = rbf_kernel(rows, self.landmarks_[part].astype(float), self.gamma_)
-        return kernel
+            landmarks = np.asarray(self.landmarks_[part], np.float64)
+            block = np.matmul(landmarks, rows.T, out=kernel[part])
+            block -= half_lengths
+            block -= np.vecdot(landmarks, landmarks)[:, None] / 2
+            block *= 2 * self.gamma_
+            np.exp(np.minimum(block, 0, out=block), out=block)
+        return kernel.T
 
     def _kernel_of_landmarks(self, dtype: Any) -> Floats:
         middle = self.landmarks_.mean(axis=0, dtype=np.float64)
@@ -160,9 +165,9 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         normal *= self.alpha
         moments = np.zeros((len(normal), targets.shape[1]))
         for part in gen_batches(len(rows), _ROWS_AT_ONCE):
-            block = self._kernel(rows[part]).T
-            normal = blas.dsyrk(1.0, block, beta=1.0, c=normal, lower=True, overwrite_c=True)
-            moments += block @ targets[part]
+            block = self._kernel(rows[part])
+            normal = blas.dsyrk(1, block, 1, normal, trans=True, lower=True, overwrite_c=True)
+            moments += block.T @ targets[part]
         # Repeated landmarks make the equations singular without this.
         factor = _factorise(normal, 1e-13 * np.trace(normal))
         self.dual_coef_ = cho_solve((factor, True), moments, check_finite=False)

@@ -6,6 +6,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skpointfeat import KernelRidgeClassifier
+from skpointfeat._calibration import fit_calibration
 
 
 def noisy_rows(n):
@@ -85,3 +86,19 @@ def test_float32_rows_give_the_same_model(alpha):
         for rows in (X, np.float64(X))
     )
     assert_allclose(found, expected, atol=3e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_curve_on_a_grid_calibrates_better(seed):
+    random = np.random.default_rng(seed)
+    codes = random.integers(4, size=60)
+    scores = random.normal(0.1 + 0.6 * np.eye(4)[codes], 0.05 + 0.1 * seed)
+    targets = (61 * np.eye(4)[codes] + 1 / 4) / 62
+
+    def loss(floor, power):
+        odds = (scores.clip(0) + floor) ** power
+        return -(targets * np.log(odds / odds.sum(axis=1, keepdims=True))).sum(axis=1).mean()
+
+    curve = fit_calibration(scores, codes, np.full(4, 0.25))[1]
+    grid = [loss(f, p) for f in np.geomspace(0.01, 2.5, 30) for p in np.geomspace(0.3, 50, 30)]
+    assert loss(*curve) <= min(grid) + 1e-4

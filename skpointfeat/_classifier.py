@@ -25,7 +25,7 @@ from ._parameters import (
 )
 from ._ridge import KernelRidgeClassifier
 from ._sampler import PointSampler
-from ._shape import ROTATIONS
+from ._shape import ROTATIONS, SIZES
 from ._strays import StrayPointFilter
 from ._streaming import FittingBatch
 from ._typing import BatchLike, Floats
@@ -37,11 +37,15 @@ _START_WEIGHTS = {
     "mean": 1.0,
     "std": 0.8,
     "hand": 0.15,
-    "size": 0.5,
     "features": 1.0,
     "channels": 1.0,
+    "length": 0.3,
+    "width": 0.3,
+    "height": 0.3,
+    "radius": 0,
 }
-_SIZE = "shape__size"
+*_SIDES, _RADIUS = (f"shape__{name}" for name in SIZES)
+_RADIUS_ALONE = 0.5
 # Where nine radii in ten differ by less than this share, the clouds have been normalised.
 _LEAST_SIZE_SPREAD = 0.03
 _CLOUD_STEPS, _ROW_STEPS = slice(-2), slice(-2, None)
@@ -173,12 +177,12 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         pipeline["sample"].channel_names_in_ = batch.channels
         # Step by step, so that the unscaled rows are freed before the head is fitted.
         rows = describe(self, pipeline, batch.clouds, fitting=True)
-        weigh = pipeline["weigh"].set_params(**self._weighing(pipeline["describe"], rows))
-        rows = weigh.fit_transform(rows, codes)
+        self._fit_weights(weigh := pipeline["weigh"], pipeline["describe"], rows, codes)
+        rows = weigh.transform(rows)
         if self.estimator is None:
             pipeline["classify"].set_params(alpha=weigh.alpha_, gamma=weigh.gamma_)
         pipeline["classify"].fit(rows, labels)
-        self.uses_size_ = weigh.weights_.get(_SIZE, 0) > 0
+        self.uses_size_ = any(weigh.weights_.get(name, 0) > 0 for name in _SIDES)
         self.pipeline_, self.classes_ = pipeline, classes
         self.n_features_in_, self.channel_names_in_ = batch.n_columns, batch.channels
         return self
@@ -230,8 +234,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         pipeline[:-1].set_output(transform="default")
         return pipeline
 
-    def _weighing(self, union: FeatureUnion, rows: Floats) -> dict[str, Any]:
-        """Give the parameters that tell a ``BlockScaler`` what these rows hold."""
+    def _fit_weights(self, weigh: BlockScaler, union: FeatureUnion, rows: Floats, y: Any) -> None:
         blocks, (max_rows, max_columns) = {}, _PRESETS[self.preset]
         for name, part in union.transformer_list:
             if isinstance(part, Pipeline):
@@ -240,14 +243,19 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
             else:
                 blocks |= {f"{name}__{block}": width for block, width in part.blocks_.items()}
         weights = {name: _START_WEIGHTS[name.split("_")[-1]] for name in blocks}
-        optional = [_SIZE] if self.size == "auto" else []
-        if optional:
+        weigh.set_params(blocks=blocks, max_rows=max_rows, max_columns=max_columns)
+        if self.size == "auto":
+            # The sides also tell proportions, so only the radius can show that size helps.
             log_radii = rows[:, sum(union["shape"].blocks_.values()) - 1]
-            weights[_SIZE] *= bool(
-                np.ptp(np.quantile(log_radii, [0.05, 0.95])) > _LEAST_SIZE_SPREAD
-            )
-        limits = {"max_rows": max_rows, "max_columns": max_columns}
-        return {"blocks": blocks, "weights": weights, "optional": optional, **limits}
+            varies = np.ptp(np.quantile(log_radii, [0.05, 0.95])) > _LEAST_SIZE_SPREAD
+            trial = weights | dict.fromkeys(_SIDES, 0) | {_RADIUS: _RADIUS_ALONE * bool(varies)}
+            if (
+                not weigh.set_params(weights=trial, optional=[_RADIUS])
+                .fit(rows, y)
+                .weights_[_RADIUS]
+            ):
+                return
+        weigh.set_params(weights=weights, optional=()).fit(rows, y)
 
     def _ask_head(self, method: str, X: BatchLike) -> Any:
         clouds = self._check_fitted_for(X)

@@ -42,6 +42,10 @@ ROTATIONS: dict[str | None, tuple[int, tuple[str, ...]]] = {
 }
 # About half the mean eigenvalue of a matrix of products.
 _SATURATION = 0.02
+#: The columns of "size". Each is a block of its own.
+SIZES = ("length", "width", "height", "radius")
+# In radii. The thickness of a flat cloud is only noise.
+_LEAST_SIDE = 0.02
 _SIZE_DECIMALS = 5
 _FIELD_COLUMNS = len(MEASURES["field"].values)
 
@@ -68,7 +72,8 @@ class ShapeEmbedder(CloudTransformer):
         cloud lies ahead and behind, "normal" how the surface lies, "edge" where it ends, and
         "field" the distance to the cloud from 42 places around the point. "corner" is the place
         in a 3 x 3 x 3 lattice, "shell" the distance from the centroid, and "bend" the shape
-        of the surface. "size" adds one last column: the logarithm of the cloud's radius.
+        of the surface. "size" adds four last columns: the logarithms of the turned cloud's
+        length, width, height and radius. With ``rotation="any"``, the height is the least side.
     backend : {"cpu", "cupy"}, default="cpu"
         Where "field" is measured. The rest runs on the CPU, so clouds must be in main memory.
     n_jobs : int or None, default=None
@@ -150,7 +155,7 @@ class ShapeEmbedder(CloudTransformer):
         column_names(self.n_features_in_, input_features, self.channel_names_in_)
         measures = self._per_point()
         names = [f"{b}_{n}" for b in self._blocks() for n in block_of(b, measures).names(measures)]
-        return np.array(names + ["size"] * self._has_size(), object)
+        return np.array([*names, *self._sizes()], object)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -161,8 +166,8 @@ class ShapeEmbedder(CloudTransformer):
     def _measures(self) -> list[str]:
         return some_of("measures", self.measures, [*MEASURES, "size"])
 
-    def _has_size(self) -> bool:
-        return "size" in self._measures()
+    def _sizes(self) -> tuple[str, ...]:
+        return SIZES if "size" in self._measures() else ()
 
     def _per_point(self) -> tuple[str, ...]:
         return tuple(name for name in self._measures() if name != "size")
@@ -172,14 +177,14 @@ class ShapeEmbedder(CloudTransformer):
 
     def _widths(self) -> dict[str, int]:
         widths = {name: len(block_of(name, self._per_point()).factors) for name in self._blocks()}
-        return {name: n for name, n in [*widths.items(), ("size", int(self._has_size()))] if n}
+        return {name: n for name, n in widths.items() if n} | dict.fromkeys(self._sizes(), 1)
 
     def _transform(self, clouds: Batch) -> Floats:
         shape = len(clouds), sum(self._widths().values())
         dtype = np.result_type(*{float_type(cloud) for cloud in clouds})
         check_fits_in_memory(shape[0] * shape[1] * dtype.itemsize, "Use fewer measures.", False)
         out, sampler = np.empty(shape, dtype), field_sampler(self.backend)
-        measures, blocks, has_size = self._per_point(), self._blocks(), self._has_size()
+        measures, blocks, has_size = self._per_point(), self._blocks(), bool(self._sizes())
 
         def fill(chunk: range, n_threads: int) -> None:
             check_all_values(given := take(clouds, chunk))
@@ -192,8 +197,7 @@ class ShapeEmbedder(CloudTransformer):
             def fill_row(place: int) -> None:
                 surface = surfaces[place]
                 row = _columns(surface, fields[place], measures, blocks) if blocks else []
-                # Rounding keeps clouds that were scaled to one size from seeming to differ.
-                size = [np.log([surface.radius or 1]).round(_SIZE_DECIMALS)] * has_size
+                size = [_log_sizes(surface, self.rotation != "any")] if has_size else []
                 np.concatenate(row + size, out=out[chunk[place]])
 
             list(each(fill_row, range(len(chunk)), n_threads))
@@ -208,6 +212,13 @@ class ShapeEmbedder(CloudTransformer):
     def _surface(self, cloud: Floats) -> Surface:
         n_free = ROTATIONS[self.rotation][0]
         return squared_up(surface_of(as_floats(cloud)), UPRIGHT[self.up_axis], n_free)
+
+
+def _log_sizes(surface: Surface, upright: bool) -> Floats:
+    sides = np.maximum(np.ptp(surface.points, axis=1), _LEAST_SIDE)
+    sides[: 2 if upright else 3][::-1].sort()
+    # Rounding keeps clouds that were scaled to one size from seeming to differ.
+    return np.asarray(np.log(np.append(sides, 1) * (surface.radius or 1)).round(_SIZE_DECIMALS))
 
 
 def _columns(

@@ -156,6 +156,16 @@ def test_sizes_that_say_nothing_are_ignored(seed):
     assert_allclose(model.predict_proba(1000 * clouds), model.predict_proba(clouds), atol=1e-4)
 
 
+def test_height_counts_where_the_radius_hardly_shows_it():
+    labels, random = np.arange(120) % 2, np.random.default_rng(0)
+    sides = np.column_stack([random.uniform(1, 3, (120, 2)), 1 + labels / 10])
+    clouds = grid(4, 4, 4) * sides[:, None]
+    model = PointCloudClassifier(size=True).fit(clouds[:60], labels[:60])
+    assert model.score(clouds[60:], labels[60:]) == 1
+    weights = model.pipeline_["weigh"].weights_
+    assert weights["shape__height"] > max(weights["shape__length"], weights["shape__width"]) > 0
+
+
 def test_copies_of_one_cloud_give_the_classes_shares():
     model = PointCloudClassifier().fit([blob(50)] * 12, [0, 0, 0, 1] * 3)
     assert model.predict([blob(50), blob(50, 1)]).tolist() == [0, 0]
@@ -190,7 +200,8 @@ def test_own_features_and_head():
     head, features = LogisticRegression(), ConeODFTransformer(directions=12)
     model = PointCloudClassifier(features=features, estimator=head).fit(FEW, FEW_LABELS)
     assert model.score(FEW, FEW_LABELS) == 1
-    assert model.pipeline_["weigh"].blocks == {"shape__size": 1, "features": 2 * 8 * 4 * (3 + 96)}
+    sizes = {f"shape__{name}": 1 for name in ("length", "width", "height", "radius")}
+    assert model.pipeline_["weigh"].blocks == sizes | {"features": 2 * 8 * 4 * (3 + 96)}
     assert len(model.pipeline_[-1].coef_) == 1
     assert not hasattr(head, "coef_")
     assert not hasattr(PointCloudClassifier(estimator=LinearSVC()), "predict_proba")
@@ -210,7 +221,7 @@ def test_the_rounding_in_normalised_clouds_is_not_a_size():
     clouds = np.array([grid(6, 5, 5) @ rotation(seed) for seed in range(8)])
     clouds -= clouds.mean(axis=1, keepdims=True)
     clouds /= np.linalg.norm(clouds, axis=2).max(axis=1)[:, None, None]
-    assert not PointCloudClassifier(size=True).fit(clouds, [0, 1] * 4).uses_size_
+    assert not PointCloudClassifier(size=True, rotation="any").fit(clouds, [0, 1] * 4).uses_size_
 
 
 def test_a_small_difference_in_size_is_found():

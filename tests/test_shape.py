@@ -179,8 +179,14 @@ def test_blocks_and_names_cover_the_row(measures, promise):
     assert all(name.startswith(owner) for name, owner in zip(names, owners, strict=True))
 
 
-def test_size_is_the_log_of_the_radius():
-    rod = np.array([[0, 0, 0], [0, 6, 0], [0, 3, 0]])
-    sized = transform_one(ShapeEmbedder(measures=["size", "slab"]), rod)
-    assert sized[-1] == pytest.approx(np.log(3), abs=1e-5)
-    assert_array_equal(sized[:-1], transform_one(ShapeEmbedder(measures="slab"), rod))
+@pytest.mark.parametrize(
+    ("rotation", "up_axis", "sides"),
+    [(None, "z", [4, 2, 6]), ("z", "z", [4, 2, 6]), ("z", "x", [6, 4, 2]), ("any", "z", [6, 4, 2])],
+)
+def test_size_is_the_log_of_the_sides_and_the_radius(rotation, up_axis, sides):
+    box = np.array(list(product([-1, 1], [-2, 2], [-3, 3])), float) + 100
+    embedder = ShapeEmbedder(rotation=rotation, up_axis=up_axis, measures=["size", "slab"])
+    sized = transform_one(embedder, box)
+    assert_allclose(sized[-4:], np.log([*sides, 14**0.5]), atol=1e-4)
+    assert list(embedder.get_feature_names_out()[-4:]) == ["length", "width", "height", "radius"]
+    assert_array_equal(sized[:-4], transform_one(embedder.set_params(measures="slab"), box))

@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 import pytest
 from clouds import street
+from dask.sizeof import sizeof
 from distributed import Client, LocalCluster
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.utils import Bunch
 
 from skpointfeat import CovarianceFeatures, PointCloudClassifier, PointCloudSegmenter, PointPooling
 from skpointfeat.datasets import LazyClouds, load_folder, make_shapes
@@ -127,11 +129,19 @@ def test_a_fit_outlives_a_killed_worker(on_cluster, files, tmp_path):
 
 
 @pytest.mark.parametrize("n_clouds", [20, 300])
-def test_a_grid_search_outlives_a_killed_worker(on_cluster, files, tmp_path, n_clouds):
+def test_a_grid_search_outlives_a_killed_worker(on_cluster, files, tmp_path, monkeypatch, n_clouds):
     clouds, labels = (part[:: 300 // n_clouds] for part in files)
+    # As the manual says: joblib keeps an argument of over 1 kB on one worker, but not a list.
+    sizeof.register(Bunch, lambda bunch: 0)
+    scattered, scatter = [], Client.scatter
+
+    def note_and_scatter(client, data, **options):
+        scattered.append(data)
+        return scatter(client, data, **options)
+
+    monkeypatch.setattr(Client, "scatter", note_and_scatter)
     folds = 2
     if n_clouds > 100:
-        # As the manual says: joblib keeps an array of over 1 kB on one worker, but not a list.
         folds = [(a.tolist(), b.tolist()) for a, b in StratifiedKFold(2).split(clouds, labels)]
         labels = list(labels)
     model = PointCloudClassifier(estimator=RidgeClassifier())
@@ -140,6 +150,8 @@ def test_a_grid_search_outlives_a_killed_worker(on_cluster, files, tmp_path, n_c
     expected = clone(search).fit(clouds, labels).cv_results_["mean_test_score"]
     with on_cluster():
         search.fit(watched(clouds, tmp_path, clouds.sources[n_clouds // 2]), labels)
+    # Whether the worker that holds such an argument is the one to die is down to chance.
+    assert not scattered
     assert (tmp_path / "killed").exists()
     assert os.getpid() not in reads_by_process(tmp_path)
     assert_allclose(search.cv_results_["mean_test_score"], expected)

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._base import StoredEstimator
 from ._kernel_tuning import Tuned, squared_distances, tune_kernel
-from ._labels import as_labels, encode
+from ._labels import as_labels, encode, sampling_order
 from ._parameters import check_integer, check_seed, is_integer, is_positive, require
 from ._typing import Floats, Integers
 from ._validation import ROW_TYPES
@@ -41,7 +41,8 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         Blocks that are dropped unless they clearly help: by two fewer errors, and by twice
         the standard error of the loss.
     max_rows : int, default=1000
-        The weights are learnt on a sample of this size. Time grows with its cube.
+        The weights are learnt on a sample of this size, in which rare classes are assured
+        of some rows. Time grows with its cube.
     max_columns : int or None, default=None
         Keep only so many columns: those that vary most once they are scaled.
     random_state : int, RandomState or None, default=0
@@ -106,7 +107,7 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, StoredEstimator):
         start = np.array([(self.weights or {}).get(name, 1.0) for name in widths]) * (variances > 0)
         scales = np.where(start > 0, variances, np.inf).repeat(list(widths.values())) ** -0.5
 
-        sample = check_random_state(self.random_state).permutation(len(rows))[: self.max_rows]
+        sample = sampling_order(codes, self.max_rows, self.random_state)[: self.max_rows]
         parts = np.split((rows[sample] - means) * scales, edges, axis=1)
         distances = np.array([squared_distances(part) for part in parts])
         optional = np.array([name in self.optional for name in widths])

@@ -11,8 +11,8 @@ _LIFTS = (0.15, 0.1, 0.05)
 _NEGLIGIBLE_LOSS = 0.005
 # Of the logarithms of the floor and the power.
 _BOUNDS = [(-5, 1), (-5, 4)]
-# For when no class has a second row, so that none can be held out.
-_USUAL_CURVE = (0.05, 2.0)
+# What few held-out rows cannot overturn, and the log loss in all that a factor of e is worth.
+_USUAL_CURVE, _PULL = (0.05, 2.0), 1.0
 
 
 def log_probabilities(scores: Floats, calibration: Floats) -> Floats:
@@ -40,7 +40,9 @@ def _best_curve(scores: Floats, codes: Integers) -> tuple[float, Floats]:
         errors = np.exp(logs) - targets
         # Each row of errors sums to zero, so the logs serve without their normalisation.
         gradient = power * floor * (errors / (positive + floor)).sum(), (errors * logs).sum()
-        return -(targets * logs).sum() / len(codes), np.array(gradient) / len(codes)
+        moved = log_calibration - np.log(_USUAL_CURVE)
+        loss = _PULL * moved @ moved - (targets * logs).sum()
+        return loss / len(codes), (gradient + 2 * _PULL * moved) / len(codes)
 
     # L-BFGS-B calls on BLAS threads, which crawl on a busy machine.
     best = minimize(loss_and_gradient, [-2, 1], method="TNC", jac=True, bounds=_BOUNDS, tol=1e-5)

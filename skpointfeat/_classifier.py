@@ -28,7 +28,7 @@ from ._sampler import PointSampler
 from ._shape import ROTATIONS, SIZES
 from ._strays import StrayPointFilter
 from ._streaming import FittingBatch
-from ._typing import BatchLike, Floats
+from ._typing import BatchLike, Floats, Integers
 
 # The clouds on which the weights are learnt, and the columns kept. Pooling adds its width.
 _PRESETS = {"quick": (1000, 3072), "accurate": (2500, 10240)}
@@ -46,7 +46,7 @@ _START_WEIGHTS = {
 }
 *_SIDES, _RADIUS = (f"shape__{name}" for name in SIZES)
 _RADIUS_ALONE = 0.5
-# Where nine radii in ten differ by less than this share, the clouds have been normalised.
+# Radii that differ by less than this share are those of normalised clouds.
 _LEAST_SIZE_SPREAD = 0.03
 _CLOUD_STEPS, _ROW_STEPS = slice(-2), slice(-2, None)
 
@@ -57,6 +57,12 @@ def _head_has(method: str) -> Callable[["PointCloudClassifier"], bool]:
         return head is None or hasattr(head, method)
 
     return check
+
+
+def _sizes_differ(log_radii: Floats, codes: Integers) -> bool:
+    """Look past the few radii that cleaning has changed, but not past a rare class."""
+    medians = [np.median(log_radii[codes == code]) for code in np.unique(codes)]
+    return bool(np.ptp([*np.quantile(log_radii, [0.05, 0.95]), *medians]) > _LEAST_SIZE_SPREAD)
 
 
 class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
@@ -70,7 +76,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
     ----------
     preset : {"quick", "accurate"}, default="quick"
         "accurate" measures more at each point, adds pooled ELM embeddings and learns the
-        weights on more clouds. It takes about four times as long.
+        weights on more clouds. It takes about three times as long.
     rotation : {"z", "any", None}, default="z"
         What the class must not depend on: the heading, or any rotation. None is for data
         with a fixed heading; it can tell headings apart.
@@ -78,8 +84,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         The vertical axis. Not used when ``rotation="any"``.
     size : "auto" or bool, default="auto"
         Whether a cloud's real size counts, so that all clouds must be in the same units. With
-        "auto", it does if it clearly helps on the training clouds, unless nine in ten of them
-        are within 3% of each other.
+        "auto", it does if it clearly helps on the training clouds, unless nine in ten of their
+        radii, and every class's median, are within 3% of each other.
     features : transformer or None, default=None
         Per-point features to pool. They replace the shape's description with "quick", and the
         ELM embeddings with "accurate".
@@ -247,8 +253,8 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         if self.size == "auto":
             # The sides also tell proportions, so only the radius can show that size helps.
             log_radii = rows[:, sum(union["shape"].blocks_.values()) - 1]
-            varies = np.ptp(np.quantile(log_radii, [0.05, 0.95])) > _LEAST_SIZE_SPREAD
-            trial = weights | dict.fromkeys(_SIDES, 0) | {_RADIUS: _RADIUS_ALONE * bool(varies)}
+            varies = _sizes_differ(log_radii, y)
+            trial = weights | dict.fromkeys(_SIDES, 0) | {_RADIUS: _RADIUS_ALONE * varies}
             if (
                 not weigh.set_params(weights=trial, optional=[_RADIUS])
                 .fit(rows, y)

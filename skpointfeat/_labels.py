@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_random_state, column_or_1d
 
 from ._placement import in_main_memory
 from ._typing import Integers
+
+# Rows of each class, as long as that leaves half of a sample to chance.
+_ASSURED_ROWS = 16
 
 
 def mixes_text(labels: Iterable[Any]) -> bool:
@@ -68,6 +71,18 @@ def encode(labels: Any) -> tuple[Any, Integers]:
     place = {label: index for index, label in enumerate(sorted_if_possible(classes))}
     codes = np.array([place[label] for label in values])
     return labels[np.unique(codes, return_index=True)[1]], codes
+
+
+def sampling_order(codes: Integers, size: int, random_state: Any) -> Integers:
+    """Shuffle the rows so that a sample of the first ``size`` does not miss rare classes."""
+    order = check_random_state(random_state).permutation(len(codes))
+    if len(codes) <= size:
+        return np.asarray(order)
+    classes, shuffled, later = np.unique(codes), codes[order], np.ones(len(codes), bool)
+    assured = min(_ASSURED_ROWS, size // (2 * len(classes)))
+    for code in classes:
+        later[np.flatnonzero(shuffled == code)[:assured]] = False
+    return np.asarray(order[np.argsort(later, kind="stable")])
 
 
 def is_plain(labels: Any) -> bool:

@@ -4,13 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, lapack, solve_triangular
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._base import StoredEstimator
 from ._calibration import fit_calibration, log_probabilities
 from ._kernel_tuning import squared_distances
-from ._labels import AnyLabelClassifier, as_labels, encode
+from ._labels import AnyLabelClassifier, as_labels, encode, sampling_order
 from ._parameters import check_integer, check_positive, check_seed
 from ._typing import Floats, Integers
 from ._validation import ROW_TYPES
@@ -45,6 +45,8 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
     landmarks_ : ndarray of shape (n_landmarks, n_features)
+    mean_ : ndarray of shape (n_features,)
+        The landmarks' mean. Distances are worked out about it, so an offset costs no digits.
     dual_coef_ : ndarray of shape (n_landmarks, n_classes)
     intercept_ : ndarray of shape (n_classes,)
     gamma_ : float
@@ -87,8 +89,9 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         self.intercept_ = targets.mean(axis=0)
         targets -= self.intercept_
         self.gamma_ = self.gamma / (float(rows.var(axis=0, dtype=np.float64).sum()) or 1.0)
-        order = check_random_state(self.random_state).permutation(len(rows))
+        order = sampling_order(codes, self.max_landmarks, self.random_state)
         self.landmarks_ = rows[order[: self.max_landmarks]]
+        self.mean_ = self.landmarks_.mean(axis=0, dtype=np.float64)
         held_out = order[-_CALIBRATION_ROWS:]
         if len(rows) <= self.max_landmarks:
             residuals = self._solve_exactly(targets[order], len(held_out))
@@ -120,10 +123,10 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
 
     def _kernel(self, rows: Floats) -> Floats:
         # In float32, a row's result would depend on the rows beside it.
-        rows, kernel = np.asarray(rows, np.float64), np.empty((len(self.landmarks_), len(rows)))
+        rows, kernel = rows - self.mean_, np.empty((len(self.landmarks_), len(rows)))
         half_lengths = np.vecdot(rows, rows) / 2
         for part in gen_batches(len(self.landmarks_), _ROWS_AT_ONCE):
-            landmarks = np.asarray(self.landmarks_[part], np.float64)
+            landmarks = self.landmarks_[part] - self.mean_
             block = np.matmul(landmarks, rows.T, out=kernel[part])
             block -= half_lengths
             block -= np.vecdot(landmarks, landmarks)[:, None] / 2
@@ -132,8 +135,8 @@ class KernelRidgeClassifier(AnyLabelClassifier, StoredEstimator):
         return kernel.T
 
     def _kernel_of_landmarks(self, dtype: Any) -> Floats:
-        middle = self.landmarks_.mean(axis=0, dtype=np.float64)
-        scaled = np.subtract(self.landmarks_, middle.astype(self.landmarks_.dtype), dtype=dtype)
+        middle = self.mean_.astype(self.landmarks_.dtype)
+        scaled = np.subtract(self.landmarks_, middle, dtype=dtype)
         scaled *= np.sqrt(self.gamma_)
         kernel = squared_distances(scaled)
         return np.asarray(np.exp(np.negative(kernel, out=kernel), out=kernel).T)

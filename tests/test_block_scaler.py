@@ -93,3 +93,11 @@ def test_a_value_beyond_all_that_were_seen_is_clipped():
     scaler = BlockScaler().fit([[-1, -1], [1, -1]] * 50 + [[0, 100]], [0, 1] * 50 + [0])
     far, edge = scaler.transform([[-1e9, 1e9], [-3 * (100 / 101) ** 0.5, 100]])
     assert_allclose(far, edge)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_block_that_only_a_rare_class_needs_is_kept(seed):
+    rare = np.arange(600) < 8
+    rows = np.column_stack([ROWS[:, :3], ROWS[:, 3] + 20 * rare])
+    scaler = BlockScaler(blocks={"a": 3, "b": 1}, optional=["b"], max_rows=80, random_state=seed)
+    assert scaler.fit(rows, np.where(rare, 3, LABELS)).weights_["b"] > 0

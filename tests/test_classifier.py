@@ -231,6 +231,13 @@ def test_a_small_difference_in_size_is_found():
     assert PointCloudClassifier().fit(clouds, labels).uses_size_
 
 
+def test_the_size_of_a_rare_class_is_found_among_normalised_clouds():
+    clouds, large = make_shapes(160, 256, classes=["mug"])[0], np.arange(160) < 7
+    clouds -= clouds.mean(axis=1, keepdims=True)
+    clouds *= ((1 + 4 * large) / np.linalg.norm(clouds, axis=2).max(axis=1))[:, None, None]
+    assert PointCloudClassifier().fit(clouds, large).predict(5 * clouds[-10:]).all()
+
+
 def test_one_example_of_each_class_gives_telling_probabilities():
     shapes = make_shapes(10, 256)[0]
     model = PointCloudClassifier().fit(shapes[:, :128], range(10))

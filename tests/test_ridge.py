@@ -97,8 +97,36 @@ def test_no_curve_on_a_grid_calibrates_better(seed):
 
     def loss(floor, power):
         odds = (scores.clip(0) + floor) ** power
-        return -(targets * np.log(odds / odds.sum(axis=1, keepdims=True))).sum(axis=1).mean()
+        pull = np.log(floor / 0.05) ** 2 + np.log(power / 2) ** 2
+        return (pull - (targets * np.log(odds / odds.sum(axis=1, keepdims=True))).sum()) / 60
 
     curve = fit_calibration(scores, codes, np.full(4, 0.25))[1]
     grid = [loss(f, p) for f in np.geomspace(0.01, 2.5, 30) for p in np.geomspace(0.3, 50, 30)]
     assert loss(*curve) <= min(grid) + 1e-4
+
+
+@pytest.mark.parametrize("max_landmarks", [100, 10_000])
+def test_an_offset_changes_nothing(max_landmarks):
+    X, y = noisy_rows(400)
+    head = KernelRidgeClassifier(max_landmarks=max_landmarks)
+    near, far = (
+        head.fit(rows[:300], y[:300]).decision_function(rows[300:]) for rows in (X, X + 1e8)
+    )
+    assert_allclose(far, near, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_has_landmarks(seed):
+    X = np.random.default_rng(seed).normal(size=(3000, 4))
+    y = np.where(np.arange(3000) < 4, 2, X[:, 0] > 0)
+    X[:4] = X[:4] / 10 + 30
+    head = KernelRidgeClassifier(max_landmarks=60, random_state=seed).fit(X, y)
+    assert head.predict(X[:4] + 0.1).tolist() == [2] * 4
+
+
+@pytest.mark.parametrize("right", [True, False])
+def test_two_rows_do_not_decide_every_probability(right):
+    scores = 0.5 * np.eye(14)[[0, 0] if right else [1, 2]] + 0.03
+    floor, power = fit_calibration(scores, np.array([0, 0]), np.full(14, 1 / 14))[1]
+    assert 0.02 < floor < 0.15
+    assert 0.7 < power < 3

@@ -6,6 +6,7 @@ from clouds import AWKWARD, blob, grid, rotation, scan, sheet, transform_one
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skpointfeat import ConeODFTransformer
+from skpointfeat._kernels.tree import build_tree
 
 pytestmark = on_every_backend
 
@@ -127,3 +128,12 @@ def test_names_run_by_direction_then_angle_then_scale():
         "odf_d0_a60_n8",
         "odf_d1_a31.71_n8",
     ]
+
+
+@pytest.mark.parametrize("one_in", [2, 8, 200])
+def test_some_points_get_the_shares_that_they_get_among_all(one_in):
+    cloud, odf = blob(1000), ConeODFTransformer()
+    expected, tree = transform_one(odf, cloud)[:, 3:], build_tree(cloud)
+    wanted, found = np.flatnonzero(tree.row % one_in == 0), np.zeros_like(expected)
+    odf._counter()(tree, wanted, found, tree.row[wanted], 0)
+    assert_array_equal(found[::one_in], expected[::one_in])

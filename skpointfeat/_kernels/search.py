@@ -39,6 +39,8 @@ from .tree import Tree
 # The key of no point. Unlike infinity, it can be tagged.
 _FAR = 2.0**1020
 _EVERY_LANE = 2**LANES - 1
+# Positions share the lanes if they lie in one run of this many.
+_CLOSE = 8 * LANES
 # A leaf is sorted along its length, so an outlier moves its box's centre but not this point.
 _MIDDLE_LANE = LANES // 2
 # The rows of ``lanes`` after x, y and z.
@@ -104,13 +106,13 @@ def widened(eps: float, distance: Any, noise: Any) -> Any:
 
 @inner
 def take_points(tree: Tree, positions: Integers, start: int, hoods: Neighbourhoods) -> int:
-    """Put the positions from ``start`` that share a leaf in the lanes; give how many.
+    """Put the positions from ``start`` that lie close together in the lanes; give how many.
 
-    Spare lanes repeat the last.
+    That is a leaf or, where only some points are wanted, a few. Spare lanes repeat the last.
     """
     count, most = 0, min(len(positions) - start, LANES)
     for lane in range(LANES):
-        count += count < most and positions[start + count] // LANES == positions[start] // LANES
+        count += count < most and positions[start + count] // _CLOSE == positions[start] // _CLOSE
         at = positions[start + count - 1]
         for axis in range(3):
             hoods.lanes[axis, lane] = tree.xyz[axis, at]

@@ -84,7 +84,7 @@ def beside_cdist(name, estimator, peer, clouds, repeats=3):
 
 
 def beside_cpu(name, build, clouds, repeats=3):
-    on_cpu, on_gpu = (build(backend=backend, n_jobs=-1) for backend in ("cpu", "cupy"))
+    on_cpu, on_gpu = build(backend="cpu", n_jobs=-1), build(backend="cupy", n_jobs=None)
     moved = list(map(cupy.asarray, clouds)) if isinstance(clouds, list) else cupy.asarray(clouds)
     runs = [(on_cpu.fit(clouds), clouds), (on_gpu.fit(clouds), clouds), (on_gpu, moved)]
     calls = [partial(finished, fitted.transform, X) for fitted, X in runs]

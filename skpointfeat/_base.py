@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from ._allocation import empty_batch
 from ._backends import has_gpu_step
 from ._errors import numbered
-from ._gpu_mapping import download_batch, map_on_gpu, upload_checked
+from ._gpu_mapping import download, map_on_gpu, upload_checked
 from ._kernels.cuda.arrays import on_gpu
 from ._lazy import LazyClouds
-from ._mapping import map_chunks, take, thread_count
+from ._mapping import map_chunks, take
 from ._parameters import check_backend, check_n_jobs, check_verbose
 from ._portions import joined, map_portions, needs_portions
 from ._typing import Batch, BatchLike, Floats
@@ -243,7 +243,7 @@ class PointTransformer(CloudTransformer, auto_wrap_output_keys=None):  # type: i
         """Run a step on clouds that are in main memory, as ``out`` is."""
         given = upload_checked(clouds)
         step(given, made := self._allocate(given))
-        download_batch(made, out, thread_count(self.n_jobs))
+        download(made, out)
 
     def _n_rows(self, n_points: int) -> int:
         return n_points

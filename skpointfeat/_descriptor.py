@@ -12,7 +12,7 @@ from ._kernels.cuda import filling
 from ._kernels.threads import each
 from ._kernels.tiles import Tile, tiles_of, tiles_with_rows
 from ._kernels.tree import Tree, build_tree, build_tree_and_copy, share_with_copies
-from ._mapping import thread_count, with_progress
+from ._mapping import with_progress
 from ._typing import Batch, Floats, Integers
 from ._validation import as_floats, check_values
 
@@ -42,7 +42,7 @@ class Descriptor(PointTransformer):
             return super()._through_gpu(step, clouds, out)
         # A cloud that has a chunk to itself may have more features than the GPU can hold.
         check_values(clouds[0])
-        return Chain([self]).describe(as_floats(clouds[0]), out[0], thread_count(self.n_jobs))
+        return Chain([self]).describe(as_floats(clouds[0]), out[0], 1)
 
 
 def descriptors_in(features: Any) -> list[Descriptor] | None:
@@ -83,7 +83,7 @@ class Chain:
             on_cpu = self._to_file if isinstance(out, np.memmap) else self._to_memory
             on_cpu(cloud, np.asarray(out), n_threads, label)
         if self._on_gpu:
-            strips = filling.describe_in_strips(self._on_gpu, cloud, np.asarray(out), n_threads)
+            strips = filling.describe_in_strips(self._on_gpu, cloud, np.asarray(out))
             list(with_progress(((count, None) for count in strips), len(cloud), label, "point"))
 
     def _to_memory(self, cloud: Floats, out: Floats, n_threads: int, label: str | None) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ._errors import OutputTooLargeError, in_units, numbered
 from ._kernels.cuda.arrays import is_array, on_gpu, to_gpu
-from ._kernels.cuda.downloads import Move, download
 from ._kernels.cuda.runtime import free_bytes
 from ._kernels.cuda.tree import BYTES_PER_POINT
 from ._mapping import chunks_of, sizes_of, with_progress
@@ -41,10 +40,10 @@ def upload_checked(clouds: Batch) -> Batch:
     return moved
 
 
-def download_batch(clouds: Any, out: Batch, n_threads: int) -> None:
+def download(clouds: Any, out: Batch) -> None:
     """Copy a batch from the GPU into one of the same kind."""
-    pairs = [(clouds, out)] if is_array(out) else zip(clouds, out, strict=True)
-    download((Move(source, np.asarray(target)) for source, target in pairs), n_threads)
+    for source, target in [(clouds, out)] if is_array(out) else zip(clouds, out, strict=True):
+        source.get(out=target)
 
 
 def check_room_to_work(n_points: int) -> None:

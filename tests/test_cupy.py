@@ -155,15 +155,6 @@ def test_little_free_memory_changes_no_bit(name, place):
         assert_array_equal(one.get() if place is to_gpu else one, other)
 
 
-@pytest.mark.parametrize("X", [ARRAY, RAGGED, ARRAY[:1]], ids=["array", "ragged", "one"])
-@pytest.mark.parametrize("piece_bytes", [1, 2000])
-def test_threads_bring_results_back_whole(X, piece_bytes, monkeypatch):
-    monkeypatch.setattr("skpointfeat._kernels.cuda.downloads._PIECE_BYTES", piece_bytes)
-    fitted = ODF(directions=12, n_jobs=2).fit(X)
-    moved = [to_gpu(cloud) for cloud in X]
-    assert_on_gpu_and_equal(fitted.transform(moved), list(fitted.transform(X)))
-
-
 def test_a_cloud_may_have_more_features_than_the_gpu_holds():
     cloud = sheet(4000)
     expected = ODF().fit_transform(to_gpu([cloud]))[0].get()

@@ -25,7 +25,6 @@ __all__ = [
 ]
 
 cuda = SimpleNamespace(
-    alloc_pinned_memory=bytearray,
     runtime=SimpleNamespace(
         getDeviceCount=lambda: 1,
         deviceSynchronize=lambda: None,

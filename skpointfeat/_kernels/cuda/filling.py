@@ -8,7 +8,6 @@ import numpy as np
 from ..._typing import Floats
 from .arrays import to_gpu
 from .batch import Clouds
-from .downloads import Move, download
 from .local import LocalClouds
 from .runtime import cupy, strips
 from .tree import Forest
@@ -54,7 +53,7 @@ def append_columns(prepare: Prepare, clouds: Any, out: Any, leading: Any = None)
 
 
 def describe_in_strips(
-    descriptors: Sequence[tuple[Prepare, range]], cloud: Floats, out: Floats, n_threads: int
+    descriptors: Sequence[tuple[Prepare, range]], cloud: Floats, out: Floats
 ) -> Iterator[int]:
     """Write a cloud and some of its new columns to main memory, yielding the points done."""
     forest, width = Forest(LocalClouds(Clouds([to_gpu(cloud[:, :3])]))), cloud.shape[1]
@@ -64,12 +63,13 @@ def describe_in_strips(
         block = cupy().empty((len(strip), n_columns), out.dtype)
         in_order = cupy().arange(len(strip), dtype=np.int32)
         fill(strip, Target(Clouds([block]), in_order, strip.start, 0))
-        return block
+        return block.get()
 
     for strip in strips(range(len(cloud)), out[0].nbytes):
         rows = forest.rows[strip.start : strip.stop].get()
-        for fill, columns in fills:
-            target = out[:, width + columns.start : width + columns.stop]
-            download([Move(block_of(fill, strip, len(columns)), target, rows)], n_threads)
         out[rows, :width] = cloud[rows]
+        for fill, columns in fills:
+            out[rows, width + columns.start : width + columns.stop] = block_of(
+                fill, strip, len(columns)
+            )
         yield len(strip)

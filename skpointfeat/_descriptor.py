@@ -12,7 +12,7 @@ from ._kernels.cuda import filling
 from ._kernels.threads import each
 from ._kernels.tiles import Tile, tiles_of, tiles_with_rows
 from ._kernels.tree import Tree, build_tree, build_tree_and_copy, share_with_copies
-from ._mapping import with_progress
+from ._progress import with_progress
 from ._typing import Batch, Floats, Integers
 from ._validation import as_floats, check_values
 

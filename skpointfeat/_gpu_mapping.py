@@ -10,7 +10,8 @@ from ._errors import OutputTooLargeError, in_units, numbered
 from ._kernels.cuda.arrays import is_array, on_gpu, to_gpu
 from ._kernels.cuda.runtime import free_bytes
 from ._kernels.cuda.tree import BYTES_PER_POINT
-from ._mapping import chunks_of, sizes_of, with_progress
+from ._mapping import chunks_of, sizes_of
+from ._progress import with_progress
 from ._typing import Batch
 from ._validation import as_floats, check_all_values, float_type, mark_if_tiny
 

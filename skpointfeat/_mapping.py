@@ -1,18 +1,18 @@
 """Running a step over the clouds of a batch."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import length_hint
 from typing import Any
 
 import numpy as np
 from joblib import cpu_count
-from tqdm.auto import tqdm
 
 from ._cluster import in_dask_task
 from ._errors import numbered
 from ._kernels.cuda.arrays import is_array
 from ._kernels.threads import each
 from ._lazy import LazyClouds
+from ._progress import with_progress
 from ._typing import Batch, Integers
 
 # A few clouds' worth: enough to outweigh a call's overhead, and their features stay small.
@@ -64,19 +64,6 @@ def chunks_of(sizes: Integers, most: int) -> list[range]:
             start, held = index, 0
         held += size
     return [*chunks, range(start, len(sizes))]
-
-
-def with_progress[Result](
-    results: Iterable[tuple[int, Result]], total: int, label: str | None, unit: str = "cloud"
-) -> Iterator[Result]:
-    """Pass on results, each paired with the work it stands for. A ``label`` shows a bar."""
-    if label is None:
-        yield from (result for _, result in results)
-        return
-    with tqdm(total=total, desc=label, unit=unit) as bar:
-        for count, result in results:
-            bar.update(count)
-            yield result
 
 
 def map_chunks[Result](

@@ -13,7 +13,8 @@ from ._cluster import uses_cluster
 from ._errors import numbered
 from ._kernels.cuda.arrays import on_gpu
 from ._lazy import LazyClouds
-from ._mapping import chunks_of, sizes_of, take, with_progress
+from ._mapping import chunks_of, sizes_of, take
+from ._progress import with_progress
 from ._typing import Batch
 
 # Enough to keep many threads busy, and small beside any machine's memory.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from tqdm.auto import tqdm
 
 from .._parameters import check_integer, is_integer, require
+from .._progress import progress_bar
 from .._typing import Floats
 from ..io import read_cloud
 from ._archives import Archive, Remote
@@ -46,7 +46,7 @@ def _sample(name: str, content: bytes, n_points: int, seed: int) -> tuple[str, F
 def _sample_subset(
     archive: Archive, subset: str, n_points: int, seed: int, n_jobs: int | None
 ) -> list[tuple[str, Floats]]:
-    meshes = tqdm(archive.read(_MESHES.format(subset)), f"Sampling {subset}", unit="mesh")
+    meshes = progress_bar(archive.read(_MESHES.format(subset)), f"Sampling {subset}", unit="mesh")
     clouds = Parallel(n_jobs)(delayed(_sample)(*mesh, n_points, seed) for mesh in meshes)
     if not clouds:
         raise archive.error(f"has no {subset} meshes")

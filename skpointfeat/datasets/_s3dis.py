@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from .._lazy import LazyClouds
 from .._parameters import is_integer, one_or_more
+from .._progress import progress_bar
 from ..io import read_cloud
 from ._cache import FORMAT, cached_arrays, get_data_home
 from ._conventions import Names, PathLike, absolute, chosen_channels, data_set, visible_in
@@ -109,7 +109,7 @@ def load_s3dis(
     rooms = {room: n for n in numbers for room in _rooms_in(absolute(path) / f"Area_{n}")}
     cache = get_data_home(data_home) / "s3dis" / FORMAT
     # The delay keeps a call quiet when all its rooms are cached.
-    progress = tqdm(rooms, "Reading rooms", unit="room", delay=2)
+    progress = progress_bar(rooms, "Reading rooms", unit="room", delay=2)
     files, labels = zip(*(_cached_room(room, cache) for room in progress), strict=True)
     return data_set(
         return_X_y,

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
+from .._progress import progress_bar
 from .._typing import Floats
 from ._archives import Archive, Remote
 from ._cache import cached_clouds
@@ -76,7 +76,9 @@ def _parse_subset(archive: Archive, subset: str) -> list[tuple[str, Floats]]:
     wanted = set(names)
     tables = {
         name: parse_table(text, 7, f"{name} in {archive.path}")
-        for name, text in tqdm(archive.read(REMOTE.members), f"Reading {subset}", unit="file")
+        for name, text in progress_bar(
+            archive.read(REMOTE.members), f"Reading {subset}", unit="file"
+        )
         if name in wanted
     }
     if missing := wanted - tables.keys():

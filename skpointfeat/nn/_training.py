@@ -7,8 +7,8 @@ import torch
 from skorch import NeuralNetClassifier
 from skorch.callbacks import LRScheduler
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
+from .._progress import progress_bar
 from ._batches import Batches
 from ._callbacks import Progress, Schedule, Scores
 from ._loss import PointLoss
@@ -104,7 +104,7 @@ def train(
     gpus = [torch.device(net.device)] if torch.device(net.device).type == "cuda" else []
     with ExitStack() as stack, torch.random.fork_rng(gpus), torch.enable_grad():
         if label is not None:
-            bar = stack.enter_context(tqdm(total=n_steps, desc=label, unit="step"))
+            bar = stack.enter_context(progress_bar(total=n_steps, desc=label, unit="step"))
             own.append(("head_progress", Progress(bar)))
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:

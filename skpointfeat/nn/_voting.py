@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from .._errors import numbered
-from .._mapping import with_progress
+from .._progress import with_progress
 from .._typing import Batch, Floats, Integers
 from ._augmentation import draw_matrix
 from ._bursts import in_bursts

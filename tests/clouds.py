@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from skpointfeat.datasets import make_street
+
 SURVEY = np.array([5e5, 5e6, 0.0])
 
 
@@ -55,26 +57,4 @@ AWKWARD = {
 
 
 def street(n=3000, seed=0):
-    """A sloping road with a wall, poles, cars and trees, in metres; and each point's class."""
-    random = np.random.default_rng(seed)
-
-    def things(count, share, shape):
-        feet = random.random((count, 3)) * [30, 8, 0]
-        return feet[random.integers(count, size=int(n * share))] + shape(int(n * share))
-
-    def box(count):
-        sides = random.uniform(-1, 1, (count, 3))
-        return (sides / abs(sides).max(axis=1, keepdims=True) + [0, 0, 1.2]) * [2, 0.9, 0.7]
-
-    parts = {
-        "road": random.random((int(n * 0.4), 3)) * [30, 12, 0],
-        "wall": random.random((int(n * 0.2), 3)) * [30, 0, 8] + [0, 12, 0],
-        "pole": things(6, 0.06, lambda count: random.random((count, 3)) * [0, 0, 4]),
-        "car": things(4, 0.17, box),
-        "tree": things(4, 0.17, lambda count: random.normal([0, 0, 7], 0.8, (count, 3))),
-    }
-    points = np.vstack(list(parts.values()))
-    points += random.normal(0, 0.01, points.shape) + points[:, :1] * [0, 0, 0.05]
-    order = random.permutation(len(points))
-    labels = np.repeat(list(parts), [len(part) for part in parts.values()])
-    return points[order].round(2), labels[order]
+    return make_street(n, random_state=seed)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from skpointfeat.datasets import PART_NAMES, SHAPE_CLASSES, make_shapes
+from skpointfeat.datasets import PART_NAMES, SHAPE_CLASSES, make_shapes, make_street
 
 
 def test_classes_are_balanced_and_every_part_occurs():
@@ -58,3 +58,11 @@ def test_seeded():
 def test_bad_parameters(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         make_shapes(**bad)
+
+
+@pytest.mark.parametrize("n_points", [1, 7, 1001])
+def test_a_street_has_the_points_asked_for_and_follows_its_seed(n_points):
+    scan, labels = make_street(n_points)
+    assert (scan.shape, labels.shape) == ((n_points, 3), (n_points,))
+    assert np.array_equal(scan, make_street(n_points)[0])
+    assert not np.array_equal(scan, make_street(n_points, random_state=1)[0])

@@ -9,6 +9,7 @@ from ._s3dis import load_s3dis
 from ._scanobjectnn import load_scanobjectnn
 from ._shapenet_part import fetch_shapenet_part
 from ._shapes import PART_NAMES, SHAPE_CLASSES, make_shapes
+from ._street import make_street
 from ._sydney import fetch_sydney
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "load_s3dis",
     "load_scanobjectnn",
     "make_shapes",
+    "make_street",
 ]
 
 # Pickles record a class's module, and must outlive the layout of the private ones.

@@ -10,7 +10,7 @@ from ._aligner import UPRIGHT
 from ._parameters import check_flag, check_integer, check_option, require
 from ._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points
 from ._typing import Floats, Integers, Mask
-from ._validation import batch_of_one, check_batch, mark_if_tiny
+from ._validation import batch_of_one, check_batch, some_rows
 
 
 def spatial_blocks(
@@ -71,9 +71,7 @@ def spatial_blocks(
     labelled = encode_points([labels], ignore_label)[1][0] != IGNORED
     level = cloud[:, np.abs(UPRIGHT[up_axis][:2]).argmax(axis=1)].astype(np.float64)
     rows = list(_cut(level, labelled, np.arange(len(cloud)), n_blocks, gap))
-    # A table keeps its columns' names, by which later tables are matched.
-    clouds = [scan.iloc[own] if hasattr(scan, "iloc") else mark_if_tiny(cloud[own]) for own in rows]
-    blocks = clouds, [labels[own] for own in rows]
+    blocks = [some_rows(scan, cloud, own) for own in rows], [labels[own] for own in rows]
     return (*blocks, rows) if return_rows else blocks
 
 

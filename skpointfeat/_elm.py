@@ -125,17 +125,21 @@ class ELMDistanceFieldEmbedder(Descriptor):
     def _fit_width(self, n_columns: int) -> Self:
         random = check_random_state(self.random_state)
         samples = ball_points(self.m, random.uniform(size=3))
-        inputs = np.column_stack([samples, np.full(self.m, samples.std())])
         weights, triangle = np.linalg.qr(random.normal(size=(self.k, 4)))
         weights *= np.sign(np.diag(triangle))
-        # Negating a unit that no sample excites revives it, and keeps the columns orthonormal.
-        weights[(inputs @ weights.T).max(axis=0) <= 0] *= -1
-        hidden = inputs @ weights.T
-        hidden = np.maximum(hidden, _NEGATIVE_SLOPE[self.activation] * hidden)
-        gram = samples.var() * np.eye(self.k) + hidden.T @ hidden
         self.sample_points_, self.hidden_weights_ = samples, weights
+        # Negating a unit that no sample excites revives it, and keeps the columns orthonormal.
+        weights[self._hidden_layer(samples).max(axis=0) <= 0] *= -1
+        hidden = self._hidden_layer(samples)
+        gram = samples.var() * np.eye(self.k) + hidden.T @ hidden
         self.projection_ = np.linalg.solve(gram, hidden.T).T
         return super()._fit_width(n_columns)
+
+    def _hidden_layer(self, places: Floats) -> Floats:
+        """Give each unit's output at some places in the unit ball."""
+        inputs = np.column_stack([places, np.full(len(places), self.sample_points_.std())])
+        summed = inputs @ self.hidden_weights_.T
+        return np.asarray(np.maximum(summed, _NEGATIVE_SLOPE[self.activation] * summed))
 
     def _n_new_columns(self) -> int:
         return int(self.projection_.shape[1])
@@ -166,15 +170,18 @@ class ELMDistanceFieldEmbedder(Descriptor):
         # A lone point has no size, and the same field at every radius.
         return np.where(radii, np.clip(radii, 1e-150, 1e150), 1.0)
 
+    def _radius_in(self, tree: Tree, n_threads: int) -> float:
+        def mean_distance(rank: int) -> float:
+            return float(neighbour_distances(tree, [rank], n_threads).mean())
+
+        return float(self._radii(np.array(tree.radius), mean_distance))
+
     def _preparer(self) -> Prepare:
         samples, order = arranged(self.sample_points_, 1)
         panels, k = as_panels(self.projection_[order]), self._n_new_columns()
 
         def prepare(tree: Tree, n_threads: int, dtype: Any) -> Fill:
-            radius = self._radii(
-                np.array(tree.radius),
-                lambda rank: neighbour_distances(tree, [rank], n_threads).mean(),
-            ).item()
+            radius = self._radius_in(tree, n_threads)
             return lambda tile, out, rows, first: embed_tile(
                 tree, tile.start, rows, radius, samples, panels, out, (first, first + k)
             )

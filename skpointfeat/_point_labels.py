@@ -107,3 +107,25 @@ def encode_targets(labels: list[Any], ignore_label: Any) -> tuple[Any, list[Inte
     if len(classes) < 2:
         raise ValueError(f"y has the classes {classes}. At least two are needed.")
     return classes, codes
+
+
+def encode_pair(y_true: Any, y_pred: Any, ignore_label: Any) -> tuple[list[Any], Any, Any]:
+    """Give the classes of true and predicted labels together, and the codes of each."""
+    check_ignore_label(ignore_label)
+    true = as_point_labels(y_true, name="y_true")
+    predicted = as_point_labels(y_pred, true, "y_pred")
+    classes, codes = encode_points(true + predicted, ignore_label)
+    if not any((own != IGNORED).any() for own in codes[: len(true)]):
+        raise ValueError("y_true has no labelled points to score.")
+    kinds = [{_is_text(own) for own in labels if len(own)} for labels in (true, predicted)]
+    if kinds[0].isdisjoint(kinds[1]) and None not in kinds[0] | kinds[1]:
+        raise ValueError("Of y_true and y_pred, one holds text and one numbers. Use one type.")
+    return classes.tolist(), codes[: len(true)], codes[len(true) :]
+
+
+def _is_text(labels: Any) -> bool | None:
+    """Tell text from numbers, or give None for a mixture."""
+    if labels.dtype != object:
+        return labels.dtype.kind in "US"
+    kinds = {isinstance(label, str) for label in set(labels)}
+    return kinds.pop() if len(kinds) == 1 else None

@@ -51,6 +51,21 @@ class PointTables:
         for results in each(on_tile, jobs, n_threads):
             yield from results
 
+    def at(
+        self,
+        rows: Integers,
+        cloud: Floats,
+        tree: Tree,
+        n_threads: int,
+        extend: Callable[[Integers, Floats], Floats] = lambda rows, table: table,
+    ) -> Floats:
+        """Give the table of some rows, in their order. ``extend`` may add columns to it."""
+        wanted = np.bincount(rows, minlength=len(cloud)) > 0
+        parts = self.map(lambda r, t: (r, extend(r, t)), cloud, tree, n_threads, wanted)
+        found, table = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(found)
+        return np.asarray(table[order[np.searchsorted(found, rows, sorter=order)]])
+
     def _tabulate(
         self, cloud: Floats, tree: Tree, n_threads: int
     ) -> Callable[[Tile, Integers], Callable[[Integers], Floats]]:

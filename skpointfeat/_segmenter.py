@@ -263,11 +263,7 @@ class PointCloudSegmenter(CloudEstimator):
                 cloud, own = thin.cloud, thin.voxel_of[own]
             tree = build_tree(cloud, n_threads)
             extend = self._context_of(tables, cloud, tree, n_threads)
-            wanted = np.bincount(own, minlength=len(cloud)) > 0
-            parts = tables.map(lambda r, t: (r, extend(r, t)), cloud, tree, n_threads, wanted)
-            found, table = map(np.concatenate, zip(*parts, strict=True))
-            order = np.argsort(found)
-            return np.asarray(table[order[np.searchsorted(found, own, sorter=order)]])
+            return tables.at(own, cloud, tree, n_threads, extend)
 
         with one_blas_thread():
             found = self._map_clouds(tabulate, clouds, quiet=True)

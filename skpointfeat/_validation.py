@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from sklearn.utils import _safe_indexing
 
 from ._containers import channel_names, from_tensor, unwrap
 from ._errors import CloudError, naming_sources
@@ -14,7 +15,7 @@ from ._kernels.cuda.runtime import cupy
 from ._kernels.local import largest_magnitude
 from ._lazy import LazyClouds
 from ._placement import check_devices, refuse_gpu
-from ._typing import Batch, BatchLike, Floats
+from ._typing import Batch, BatchLike, Floats, Integers
 
 #: What pooled rows may be. Anything else is converted to the first.
 ROW_TYPES = (np.float64, np.float32)
@@ -240,12 +241,17 @@ def check_batch(
     return clouds
 
 
-def batch_of_one(scan: Any) -> list[Any]:
+def batch_of_one(scan: Any, name: str = "scan") -> list[Any]:
     """Wrap the argument of a function that takes one cloud."""
     listed = isinstance(scan, list | tuple) and len(scan) and np.ndim(scan[0]) == 2
     if listed or isinstance(scan, LazyClouds) or getattr(scan, "ndim", 2) == 3:
-        raise ValueError("scan must be one cloud, not a batch of them.")
+        raise ValueError(f"{name} must be one cloud, not a batch of them.")
     return [scan]
+
+
+def some_rows(given: Any, checked: Floats, rows: Integers) -> Any:
+    """Give rows of a cloud. A table keeps its columns' names, by which estimators match it."""
+    return _safe_indexing(given, rows) if hasattr(given, "columns") else mark_if_tiny(checked[rows])
 
 
 def unless_lazy(check: Callable[[BatchLike], Batch], X: BatchLike) -> Any:

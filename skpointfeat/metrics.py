@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from ._categories import categories_in, parts_seen
 from ._overlap import mean_iou, overlap
-from ._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points, marks_of
+from ._point_labels import as_point_labels, encode_pair, marks_of
 from ._typing import BatchLike, Floats
 
 __all__ = [
@@ -86,7 +86,7 @@ def scene_miou(y_true: Any, y_pred: Any, *, ignore_label: Any = -1) -> float:
     >>> scene_miou([["road", "road", "tree"], ["tree"]], [["road", "tree", "tree"], ["road"]])
     0.3333333333333333
     """
-    classes, true, predicted = _encoded(y_true, y_pred, ignore_label)
+    classes, true, predicted = encode_pair(y_true, y_pred, ignore_label)
     pairs = zip(true, predicted, strict=True)
     return mean_iou(np.sum([overlap(*pair, len(classes)) for pair in pairs], axis=0))
 
@@ -130,33 +130,11 @@ def _score_parts(metric: Callable[..., float], segmenter: Any, X: Any, y: Any) -
     return _score(metric, segmenter, X, y, categories=categories, parts=segmenter.parts_)
 
 
-def _encoded(y_true: Any, y_pred: Any, ignore_label: Any) -> tuple[list[Any], Any, Any]:
-    """Give the classes of both, and the codes of each."""
-    check_ignore_label(ignore_label)
-    true = as_point_labels(y_true, name="y_true")
-    predicted = as_point_labels(y_pred, true, "y_pred")
-    classes, codes = encode_points(true + predicted, ignore_label)
-    if not any((own != IGNORED).any() for own in codes[: len(true)]):
-        raise ValueError("y_true has no labelled points to score.")
-    kinds = [{_is_text(own) for own in labels if len(own)} for labels in (true, predicted)]
-    if kinds[0].isdisjoint(kinds[1]) and None not in kinds[0] | kinds[1]:
-        raise ValueError("Of y_true and y_pred, one holds text and one numbers. Use one type.")
-    return classes.tolist(), codes[: len(true)], codes[len(true) :]
-
-
-def _is_text(labels: Any) -> bool | None:
-    """Tell text from numbers, or give None for a mixture."""
-    if labels.dtype != object:
-        return labels.dtype.kind in "US"
-    kinds = {isinstance(label, str) for label in set(labels)}
-    return kinds.pop() if len(kinds) == 1 else None
-
-
 def _shape_scores(
     y_true: Any, y_pred: Any, categories: Any, parts: Parts | None, ignore_label: Any
 ) -> list[list[Floats]]:
     """Give the scores of the shapes that have labels, category by category."""
-    classes, true, predicted = _encoded(y_true, y_pred, ignore_label)
+    classes, true, predicted = encode_pair(y_true, y_pred, ignore_label)
     names = (
         [None] * len(true) if categories is None else list(np.ravel(np.array(categories, object)))
     )

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 
@@ -19,6 +20,7 @@ WITH_BACKEND = [
 
 # The other cores have tests of their own.
 torch.set_num_threads(1)
+os.environ["MPLBACKEND"] = "agg"
 
 
 def pytest_generate_tests(metafunc):

@@ -100,13 +100,15 @@ def test_works_when_no_cache_folder_can_be_made(tmp_path):
     run(code, prelude="", cwd=tmp_path, env=os.environ | blocked)
 
 
-def test_without_torch_the_metrics_work_and_the_heads_say_what_to_install():
-    code = """
+@pytest.mark.parametrize(("library", "extra"), [("skorch", "nn"), ("matplotlib", "plot")])
+def test_the_core_needs_no_extra_and_a_missing_one_says_what_to_install(library, extra):
+    code = f"""
         import sys, pytest
         from skpointfeat.metrics import scene_miou
-        assert scene_miou([[0, 1]], [[0, 1]]) == 1 and "torch" not in sys.modules
-        sys.modules["skorch"] = None
-        with pytest.raises(ImportError, match="pip install"):
-            import skpointfeat.nn
+        assert scene_miou([[0, 1]], [[0, 1]]) == 1
+        assert not {{"torch", "matplotlib"}} & set(sys.modules)
+        sys.modules["{library}"] = None
+        with pytest.raises(ImportError, match=r"pip install .skpointfeat.{extra}"):
+            import skpointfeat.{extra}
     """
     run(code, prelude="")

@@ -1,12 +1,10 @@
 """Neural heads for point clouds, on torch and skorch."""
 
-try:
+from .._extras import needs_extra
+
+with needs_extra("torch and skorch", "nn"):
     import skorch  # noqa: F401
     import torch  # noqa: F401
-except ImportError as error:
-    raise ImportError(
-        'skpointfeat.nn needs torch and skorch. Run: pip install "skpointfeat[nn]"'
-    ) from error
 
 from ._loss import PointLoss
 from ._mlp_modules import PointMLP, SegmentationPointMLP

@@ -1,5 +1,13 @@
-"""Train and score the baseline on generated objects, then tune a pipeline of your own."""
+"""
+Quick start
+===========
 
+Train and score the baseline on generated objects, then tune a pipeline of your own. This needs
+none of the extras. The notebook ``examples/quick_start.ipynb`` is the same, with pictures.
+"""
+
+# %%
+# A cloud is an array with a row for each point. A batch is a 3-D array, or a list of clouds.
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,15 +22,19 @@ from skpointfeat import (
 )
 from skpointfeat.datasets import make_shapes
 
-clouds, labels = make_shapes(n_clouds=300, n_points=512)
+clouds, labels = make_shapes(n_clouds=240, n_points=512)
 train, test, train_labels, test_labels = train_test_split(
     clouds, labels, stratify=labels, random_state=0
 )
 
+# %%
+# The baseline needs no tuning.
 print("Fitting the baseline. The first run also compiles the kernels.")
-baseline = PointCloudClassifier().fit(train, train_labels)
+baseline = PointCloudClassifier(verbose=True).fit(train, train_labels)
 print(f"Baseline accuracy: {baseline.score(test, test_labels):.3f}")
 
+# %%
+# For a pipeline of your own, describe each point, pool each cloud to a row, and classify the rows.
 features = Pipeline(
     [
         ("elm", ELMDistanceFieldEmbedder()),
@@ -37,13 +49,15 @@ model = Pipeline(
         ("svm", SVC(C=10)),
     ]
 )
+
+# %%
+# Search it as you would any other.
 grid = {
     "pool__features__elm__k": [16, 32],
     "pool__features__elm__radius": [0.15, 0.3],
     "pool__features__elm__m": [64, 128],
     "pool__features__odf__directions": [12, 42],
 }
-print("Searching 16 settings of k, radius, m and directions.")
 search = GridSearchCV(model, grid, cv=2).fit(train, train_labels)
 for name, value in search.best_params_.items():
     print(f"  {name} = {value}")

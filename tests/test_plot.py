@@ -13,8 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -269,9 +268,9 @@ def test_importance_finds_the_part_that_tells_classes_apart(head):
     assert plot.point_importance(model, clouds[0]).argmax() < 3
 
 
-def search_over(grid, kind=GridSearchCV, **options):
+def search_over(grid, **options):
     rows = np.random.default_rng(0).normal(size=(120, 2))
-    return kind(SVC(), grid, cv=2, **options).fit(rows, rows.prod(axis=1) > 0)
+    return GridSearchCV(SVC(), grid, cv=2, **options).fit(rows, rows.prod(axis=1) > 0)
 
 
 def curve(ax):
@@ -293,7 +292,7 @@ def test_a_curve_joins_the_best_scores_at_each_value():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::sklearn.exceptions.FitFailedWarning")
-def test_searches_of_other_kinds():
+def test_several_grids_and_scorers_and_a_failed_candidate():
     grids = [{"C": [1, -1, 3]}, {"class_weight": [{0: 1, 1: 2}, None]}]
     search = search_over(grids, scoring=["accuracy", "f1"], refit="f1")
     first, second = plot.plot_search(search)
@@ -301,10 +300,6 @@ def test_searches_of_other_kinds():
     assert len(curve(second)) == 2
     (ax,) = plot.plot_search(search, "C", metric="accuracy")
     assert_allclose(curve(ax)[:, 1], search.cv_results_["mean_test_accuracy"][[0, 2]])
-    halving = search_over({"C": [0.1, 1, 10]}, HalvingGridSearchCV, min_resources=40)
-    assert_allclose(
-        curve(*plot.plot_search(halving))[:, 1], halving.cv_results_["mean_test_score"][:3]
-    )
 
 
 @pytest.mark.parametrize(

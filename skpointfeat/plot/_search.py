@@ -25,8 +25,7 @@ def plot_search(
     """Draw a search's validation score against each parameter, such as k, radius or m.
 
     Each dot is a candidate, and the star is the best. The curve joins the best at each value,
-    with its standard deviation over the folds. Candidates that failed are left out, and of a
-    halving search only the first round is drawn, in which all compete.
+    with its standard deviation over the folds. Candidates that failed are left out.
 
     Parameters
     ----------
@@ -58,7 +57,7 @@ def plot_search(
     results = search.cv_results_
     metric = _chosen_metric(results, search.refit, metric)
     means, spreads = (np.asarray(results[f"{kind}_test_{metric}"]) for kind in ("mean", "std"))
-    usable = np.flatnonzero(np.isfinite(means) & (np.asarray(results.get("iter", 0)) == 0))
+    usable = np.flatnonzero(np.isfinite(means))
     if len(usable) == 0:
         raise ValueError(f"No candidate of the search has a finite {metric}.")
     tried: dict[str, dict[int, Any]] = {}

@@ -1,5 +1,6 @@
 """Build the manual with: sphinx-build -W docs build/manual"""
 
+import logging
 import os
 from importlib import metadata
 from pathlib import Path
@@ -8,6 +9,8 @@ from sphinx_gallery.sorting import FunctionSortKey
 
 # A printed page has no use for progress bars.
 os.environ["TQDM_DISABLE"] = "1"
+# The theme's dependencies put a handler on the root logger, which would print all of Dask's log.
+logging.getLogger("distributed").propagate = False
 
 project = "skpointfeat"
 release = metadata.version(project)

@@ -20,6 +20,8 @@ WITH_BACKEND = [
 
 # The other cores have tests of their own.
 torch.set_num_threads(1)
+# The same for the BLAS of every process started from here, whose idle threads would spin.
+os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["MPLBACKEND"] = "agg"
 
 

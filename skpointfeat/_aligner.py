@@ -21,16 +21,10 @@ from ._kernels.shapes import CpuShapes, move_to_rows
 from ._mapping import map_chunks, take
 from ._normals import check_normals, refuse_any_undeclared_normals, turn_normals
 from ._parameters import check_flag, check_option
+from ._poses import UPRIGHT
 from ._typing import Batch, BatchLike, Floats
 from ._validation import check_all_values
 
-#: The quarter turn that takes each axis to +z.
-UPRIGHT = {
-    "x": np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]]),
-    "y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
-    "z": np.eye(3),
-    None: np.eye(3),
-}
 _SYMMETRIC_SAMPLES = mirrored(ball_points(256, 0.5))
 # The paper's method needs uneven samples: it takes two of its axes from their noise.
 _PLAIN_SAMPLES = in_compact_runs(ball_points(2048, 0.5))

@@ -1,4 +1,6 @@
-"""Evenly spread points in the unit ball."""
+"""Evenly spread points in the unit ball, and on its surface."""
+
+from itertools import product
 
 import numpy as np
 
@@ -16,3 +18,24 @@ def ball_points(count: int, shift: Floats | float) -> Floats:
     return np.cbrt(volume)[:, None] * np.column_stack(
         [ring * np.cos(angle), ring * np.sin(angle), z]
     )
+
+
+def unit_vectors(vectors: Floats) -> Floats:
+    """Scale (n, 3) vectors to length 1."""
+    return np.asarray(vectors / np.hypot.reduce(vectors, axis=1, keepdims=True))
+
+
+def icosphere(count: int) -> Floats:
+    """Give the vertices of an icosahedron, with its edges halved until there are ``count``."""
+    golden = (1 + np.sqrt(5)) / 2
+    corners = [(0, a, b * golden) for a, b in product((1, -1), repeat=2)]
+    vertices = unit_vectors(np.vstack([np.roll(corners, shift, axis=1) for shift in range(3)]))
+    while len(vertices) < count:
+        # A triangulated sphere has 3v - 6 edges, and here they join the closest pairs.
+        first, second = np.triu_indices(len(vertices), 1)
+        closeness = np.sum(vertices[first] * vertices[second], axis=1)
+        edges = np.sort(np.argsort(-closeness)[: 3 * len(vertices) - 6])
+        vertices = np.vstack(
+            [vertices, unit_vectors(vertices[first[edges]] + vertices[second[edges]])]
+        )
+    return vertices

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ._aligner import UPRIGHT
-from ._parameters import check_flag, check_integer, check_option, require
+from ._parameters import check_flag, check_integer, check_up_axis, require
 from ._point_labels import IGNORED, as_point_labels, check_ignore_label, encode_points
+from ._poses import UPRIGHT
 from ._typing import Floats, Integers, Mask
 from ._validation import batch_of_one, check_batch, some_rows
 
@@ -63,7 +63,7 @@ def spatial_blocks(
     check_integer("n_blocks", n_blocks, 2)
     require(isinstance(gap, Real) and 0 <= gap < np.inf, "gap", gap, "a width of at least 0")
     check_ignore_label(ignore_label)
-    check_option("up_axis", up_axis, ["x", "y", "z"])
+    check_up_axis(up_axis)
     check_flag("return_rows", return_rows)
     (cloud,) = check_batch(batch_of_one(scan))
     require(np.ndim(labels) > 0, "labels", labels, "an array with a label for each point")

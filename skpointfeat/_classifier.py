@@ -13,6 +13,7 @@ from ._base import CloudEstimator
 from ._block_scaler import BlockScaler
 from ._cluster import kept_local
 from ._descriptions import describe, parts_for
+from ._fitting import FittingBatch
 from ._labels import AnyLabelClassifier, as_labels, encode, is_plain
 from ._normals import check_normals
 from ._parameters import (
@@ -20,6 +21,7 @@ from ._parameters import (
     check_integer,
     check_option,
     check_seed,
+    check_up_axis,
     is_among,
     require,
 )
@@ -27,7 +29,6 @@ from ._ridge import KernelRidgeClassifier
 from ._sampler import PointSampler
 from ._shape import ROTATIONS, SIZES
 from ._strays import StrayPointFilter
-from ._streaming import FittingBatch
 from ._typing import BatchLike, Floats, Integers
 
 # The clouds on which the weights are learnt, and the columns kept. Pooling adds its width.
@@ -214,7 +215,7 @@ class PointCloudClassifier(AnyLabelClassifier, CloudEstimator):
         check_option("rotation", self.rotation, ROTATIONS)
         valid = isinstance(self.size, bool | np.bool_) or is_among(self.size, ["auto"])
         require(valid, "size", self.size, '"auto", True or False')
-        check_option("up_axis", self.up_axis, ["x", "y", "z"])
+        check_up_axis(self.up_axis)
         check_estimator("features", self.features, "transform")
         check_estimator("estimator", self.estimator, "predict")
         check_integer("n_points", self.n_points, 1)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ._kernels.copies import rows_in_order
 from ._kernels.neighbours import means_within
-from ._kernels.tree import Tree, rows_in_order
+from ._kernels.tree import Tree
 from ._kernels.voxels import index_centroids, voxelise
 from ._typing import Floats, Integers
 

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
+from ._backends import steps_in
 from ._base import BatchStep, CloudStep, PointTransformer
+from ._kernels.copies import share_with_copies
 from ._kernels.cuda import filling
 from ._kernels.threads import each
 from ._kernels.tiles import Tile, tiles_of, tiles_with_rows
-from ._kernels.tree import Tree, build_tree, build_tree_and_copy, share_with_copies
+from ._kernels.tree import Tree, build_tree, build_tree_and_copy
 from ._progress import with_progress
 from ._typing import Batch, Floats, Integers
 from ._validation import as_floats, check_values
@@ -47,12 +48,8 @@ class Descriptor(PointTransformer):
 
 def descriptors_in(features: Any) -> list[Descriptor] | None:
     """Give the descriptors that ``features`` consists of, or None if it holds anything else."""
-    if isinstance(features, Descriptor):
-        return [features]
-    if type(features) is not Pipeline:
-        return [] if features is None or features == "passthrough" else None
-    found = [descriptors_in(step) for _, step in features.steps]
-    return None if None in found else [step for steps in found for step in steps or ()]
+    steps = steps_in(features)
+    return steps if all(isinstance(step, Descriptor) for step in steps) else None
 
 
 class Chain:

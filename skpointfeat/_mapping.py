@@ -1,7 +1,6 @@
 """Running a step over the clouds of a batch."""
 
 from collections.abc import Callable, Iterator, Sequence
-from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from ._typing import Batch, Integers
 
 # A few clouds' worth: enough to outweigh a call's overhead, and their features stay small.
 CHUNK_POINTS = 8192
-_FITTING_POINTS = 2**16
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -33,19 +31,6 @@ def take(clouds: Any, indices: Sequence[int]) -> Any:
     if not (is_array(clouds) or isinstance(clouds, LazyClouds)):
         return [clouds[index] for index in indices]
     return clouds[indices.start : indices.stop] if isinstance(indices, range) else clouds[indices]
-
-
-def fitting_sample(clouds: Batch | LazyClouds) -> dict[int, Any]:
-    """Give a seeded sample of whole clouds by index, small enough to transform at once."""
-    sample: dict[int, Any] = {}
-    held = 0
-    for index in np.random.default_rng(0).permutation(len(clouds)).tolist():
-        held += length_hint(cloud := clouds[index], _FITTING_POINTS)
-        if held <= _FITTING_POINTS or not sample:
-            sample[index] = cloud
-        if held >= _FITTING_POINTS:
-            break
-    return dict(sorted(sample.items()))
 
 
 def sizes_of(clouds: Batch) -> Integers:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ._ball import icosphere, unit_vectors
 from ._descriptor import Descriptor, Fill, Prepare
 from ._kernels.cones import Cones, cone_shares, lay_out_cones
 from ._kernels.cuda import filling
@@ -26,24 +27,6 @@ from ._typing import Floats, Integers
 
 _PIVOTS = {"xy": PIVOT_XY, "xyz": PIVOT_XYZ, None: NO_PIVOT}
 _SPHERE_SIZES = (12, 42, 162)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.hypot.reduce(vectors, axis=1, keepdims=True))
-
-
-def _icosphere(count: int) -> Floats:
-    """Give the vertices of an icosahedron, with its edges halved until there are ``count``."""
-    golden = (1 + np.sqrt(5)) / 2
-    corners = [(0, a, b * golden) for a, b in product((1, -1), repeat=2)]
-    vertices = _unit(np.vstack([np.roll(corners, shift, axis=1) for shift in range(3)]))
-    while len(vertices) < count:
-        # A triangulated sphere has 3v - 6 edges, and here they join the closest pairs.
-        first, second = np.triu_indices(len(vertices), 1)
-        closeness = np.sum(vertices[first] * vertices[second], axis=1)
-        edges = np.sort(np.argsort(-closeness)[: 3 * len(vertices) - 6])
-        vertices = np.vstack([vertices, _unit(vertices[first[edges]] + vertices[second[edges]])])
-    return vertices
 
 
 class ConeODFTransformer(Descriptor):
@@ -137,9 +120,9 @@ class ConeODFTransformer(Descriptor):
 
     def _fit_width(self, n_columns: int) -> Self:
         if is_integer(self.directions):
-            self.directions_ = _icosphere(self.directions)
+            self.directions_ = icosphere(self.directions)
         else:
-            self.directions_ = _unit(np.array(self.directions, np.float64))
+            self.directions_ = unit_vectors(np.array(self.directions, np.float64))
         return super()._fit_width(n_columns)
 
     def _n_new_columns(self) -> int:

@@ -57,6 +57,11 @@ def check_option(name: str, value: Any, options: Collection[str | None]) -> None
         require(False, name, value, f"one of {list(options)}")
 
 
+def check_up_axis(value: Any) -> None:
+    """Require the name of the vertical axis."""
+    check_option("up_axis", value, ["x", "y", "z"])
+
+
 def check_n_jobs(value: Any) -> None:
     """Require a number of threads, as scikit-learn counts them."""
     valid = value is None or (is_integer(value) and value != 0)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._ball import unit_vectors
 from ._elm import ELMDistanceFieldEmbedder
 from ._kernels.eigen import decompose
 from ._kernels.lattice import sum_along
@@ -79,11 +80,9 @@ def _depths(cloud: _Measured) -> Floats:
     return np.vstack([crowding, *np.sqrt(np.log1p(sides / counts) / (2 * _SHARPNESS))])
 
 
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-
-
-_ALONG_LINES = np.array([np.outer(line, line).ravel() for line in _unit(_LINES)]) / _THICKNESS
+_ALONG_LINES = (
+    np.array([np.outer(line, line).ravel() for line in unit_vectors(_LINES)]) / _THICKNESS
+)
 
 
 def _normals(cloud: _Measured) -> Floats:
@@ -147,7 +146,7 @@ def field_sampler(backend: str) -> ELMDistanceFieldEmbedder:
     """Give an embedder that appends the distance field at the end of each ray, in its lengths."""
     shares = np.repeat(_REACHES, len(_RAYS)) / _REACHES[-1]
     sampler = ELMDistanceFieldEmbedder(radius=_REACHES[-1], radius_mode="absolute", backend=backend)
-    sampler.sample_points_ = np.tile(_unit(_RAYS), (len(_REACHES), 1)) * shares[:, None]
+    sampler.sample_points_ = np.tile(unit_vectors(_RAYS), (len(_REACHES), 1)) * shares[:, None]
     sampler.projection_, sampler.n_features_in_ = np.diag(1 / shares), 3
     return sampler
 

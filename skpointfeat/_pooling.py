@@ -1,10 +1,10 @@
 """One row of statistics for each cloud."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,31 +12,21 @@ from sklearn.utils.validation import check_is_fitted
 from ._allocation import check_fits_in_memory
 from ._backends import stays_on_gpu, with_backends
 from ._base import CloudTransformer
+from ._fitting import FittingBatch, fit_features
 from ._gpu_mapping import map_on_gpu, upload
-from ._kernels.columns import block_at, centre_columns, local_columns
-from ._kernels.cuda.arrays import beside, library_of, on_gpu, to_gpu
-from ._kernels.cuda.batch import Clouds
-from ._kernels.cuda.local import LocalClouds
-from ._kernels.cuda.pooling import region_statistics
-from ._kernels.regions import REGIONS, region_members
-from ._kernels.statistics import STATISTICS, column_statistics
+from ._kernels.cuda.arrays import beside, library_of, on_gpu
+from ._kernels.regions import REGIONS
+from ._kernels.statistics import STATISTICS
 from ._mapping import map_chunks, take
 from ._normals import check_normals, refuse_any_undeclared_normals
 from ._parameters import check_estimator, check_positive, some_of
+from ._pooled_rows import POSE_STATISTICS, RowSettings
 from ._poses import pose_matrices
 from ._reuse import CachedPooling, is_as_fitted, obstacle_to_reuse
 from ._store import Store, folder_of
-from ._streaming import FittingBatch, can_share_search, feature_stream, fit_features
+from ._streaming import can_share_search
 from ._typing import Batch, BatchLike, Floats
 from ._validation import check_all_values, column_names, float_type
-
-# Descriptors are good to float32, so poses that differ by less than this share agree.
-_POSE_NOISE = 2.0**-18
-_POSE_STATISTICS: dict[str, Callable[[Floats], Floats]] = {
-    "mean": lambda rows: rows.mean(axis=0),
-    "std": lambda rows: rows.std(axis=0),
-    "first": lambda rows: rows[0],
-}
 
 
 class PointPooling(CloudTransformer):
@@ -199,7 +189,7 @@ class PointPooling(CloudTransformer):
     @contextmanager
     def _pooling(self, features: Any, dtype: Any) -> Iterator[Callable[[Batch], Floats]]:
         """Give a function from checked clouds to their rows, through any cache."""
-        settings = _Settings(
+        settings = RowSettings(
             [REGIONS.index(name) for name in self._regions()],
             [STATISTICS.index(name) for name in self._statistics()],
             self._pose_statistics(),
@@ -239,7 +229,7 @@ class PointPooling(CloudTransformer):
         return some_of("statistics", self.statistics, STATISTICS)
 
     def _pose_statistics(self) -> list[str]:
-        names = some_of("pose_statistics", self.pose_statistics, _POSE_STATISTICS)
+        names = some_of("pose_statistics", self.pose_statistics, POSE_STATISTICS)
         return [] if self.poses is None else names
 
     def _check_parameters(self) -> None:
@@ -257,60 +247,3 @@ class PointPooling(CloudTransformer):
                 "poses needs features=, since the features must turn with the points. Move the "
                 "descriptors there, or pass features=FunctionTransformer() to pool the input."
             )
-
-
-class _Settings(NamedTuple):
-    """All that a row depends on besides its cloud and the features, and so a cache's key."""
-
-    regions: list[int]
-    statistics: list[int]
-    across: list[str]
-    poses: Floats | None
-    normals: int | None
-    share_search: bool
-    backend: str
-
-    def pooler(self, features: Any, n_columns: int) -> Callable[[Batch], Floats]:
-        """Prepare to pool what ``features`` gives, which is ``n_columns`` wide."""
-        stream = feature_stream(features, n_columns, self.poses, self.normals, self.share_search)
-        measure = _measure_on_gpu if self.backend == "cupy" else _measure_on_cpu
-
-        def rows_of(clouds: Batch) -> Floats:
-            measured = (measure(posed, self.regions) for posed in stream(clouds))
-            rows = [_as_rows(*own, self.statistics) for own in measured]
-            return _across_poses(np.stack(rows), self.across)
-
-        return rows_of
-
-
-def _measure_on_cpu(clouds: Iterable[Floats], regions: list[int]) -> tuple[Floats, Floats]:
-    """Give (clouds, regions, STATISTICS, columns), and each cloud's tolerance."""
-    pooled, tolerances = [], []
-    for cloud in clouds:
-        columns = local_columns([cloud], cloud)
-        tolerance, xyz = centre_columns(columns)[1][0], block_at(columns.values, 0, len(cloud))
-        members = region_members(xyz, len(cloud), tolerance)[regions]
-        pooled.append(column_statistics(xyz, cloud[:, 3:], members))
-        tolerances.append(tolerance)
-    return np.array(pooled), np.array(tolerances)
-
-
-def _measure_on_gpu(clouds: Any, regions: list[int]) -> tuple[Floats, Floats]:
-    local = LocalClouds(Clouds(upload(clouds)))
-    return region_statistics(local, regions), to_gpu(local.tolerances)
-
-
-def _as_rows(pooled: Floats, tolerances: Floats, statistics: list[int]) -> Floats:
-    # A scaler would blow up the rounding left where a coordinate's statistic is truly zero.
-    xyz = pooled[..., :3]
-    pooled[..., :3] = np.where(abs(xyz) <= tolerances.reshape(-1, 1, 1, 1), 0.0, xyz)
-    return pooled[:, :, statistics].reshape(len(pooled), -1)
-
-
-def _across_poses(rows: Floats, statistics: list[str]) -> Floats:
-    """Reduce (poses, clouds, columns) to each cloud's columns, statistic after statistic."""
-    if not statistics:
-        return cast(Floats, rows[0])
-    reduced = [_POSE_STATISTICS[name](rows) for name in statistics]
-    noise = _POSE_NOISE * abs(rows).max(axis=0)
-    return np.concatenate([np.where(abs(own) <= noise, 0.0, own) for own in reduced], axis=1)

@@ -1,4 +1,4 @@
-"""Sets of poses to pool over."""
+"""Standing a cloud upright, and sets of poses to pool over."""
 
 from itertools import permutations, product
 from typing import Any
@@ -15,6 +15,13 @@ from ._parameters import as_number_array, is_among, require
 from ._typing import Batch, Floats
 from ._validation import float_type
 
+#: The quarter turn that takes each axis to +z.
+UPRIGHT = {
+    "x": np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]]),
+    "y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "z": np.eye(3),
+    None: np.eye(3),
+}
 SIGNED_PERMUTATIONS = np.array(
     [
         np.diag(signs)[list(order)]

@@ -16,10 +16,10 @@ from sklearn.pipeline import Pipeline
 from ._backends import has_gpu_step, steps_in
 from ._descriptor import Descriptor
 from ._errors import CloudError
+from ._fitting import is_built_in
 from ._keys import cloud_key, state_of, work_key
 from ._mapping import CHUNK_POINTS, chunks_of, sizes_of, take
 from ._store import Store
-from ._streaming import is_built_in
 from ._typing import Batch, Floats
 
 #: ``pooler(features, their output's width)`` gives a function from clouds to their rows.

@@ -9,9 +9,10 @@ import numpy as np
 
 from ._base import PointTransformer
 from ._kernels.columns import local_columns, stacked
+from ._kernels.copies import rows_in_order
 from ._kernels.farthest import mark_farthest
 from ._kernels.selection import spread_evenly
-from ._kernels.tree import build_tree, rows_in_order
+from ._kernels.tree import build_tree
 from ._kernels.voxel_sampling import mark_voxels
 from ._mapping import map_chunks, sizes_of, take
 from ._parameters import check_flag, check_integer, check_option, check_seed, draw_seeds

@@ -18,13 +18,7 @@ from ._kernels.cuda.arrays import on_gpu
 from ._mapping import thread_count
 from ._parameters import check_n_jobs, check_verbose, require
 from ._typing import Floats
-from ._validation import (
-    as_floats,
-    batch_of_one,
-    check_values,
-    float_type,
-    mark_if_tiny,
-)
+from ._validation import as_floats, batch_of_one, check_values, float_type, mark_if_tiny
 
 _TYPES = (None, "float32", "float64", np.float32, np.float64, float)
 

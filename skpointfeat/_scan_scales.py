@@ -4,9 +4,10 @@ import numpy as np
 
 from ._covariance import CovarianceFeatures
 from ._kernels.ground import SPACING_RANK
+from ._kernels.hashing import first_copies
 from ._kernels.neighbours import typical_distances
 from ._kernels.selection import spread_evenly
-from ._kernels.tree import Tree, first_copies
+from ._kernels.tree import Tree
 
 # None of these changes when a scan turns about z.
 _MEASURES = (

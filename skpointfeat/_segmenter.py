@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.metaestimators import available_if
 
-from ._aligner import UPRIGHT
 from ._allocation import check_fits_in_memory
 from ._backends import with_backends
 from ._base import CloudEstimator
 from ._context import Thinned
 from ._errors import numbered
+from ._fitting import FittingBatch, fit_features
 from ._kernels.selection import spread_evenly
 from ._kernels.tree import Tree, build_tree
 from ._mapping import take
@@ -22,8 +22,8 @@ from ._parameters import (
     check_estimator,
     check_flag,
     check_integer,
-    check_option,
     check_seed,
+    check_up_axis,
     draw_seeds,
     require,
 )
@@ -31,9 +31,8 @@ from ._point_head import class_shares, fit_head, one_blas_thread, sample_points
 from ._point_labels import as_point_labels, check_ignore_label, encode_targets
 from ._point_tables import PointTables, centred
 from ._portions import joined, map_portions
-from ._poses import in_pose
+from ._poses import UPRIGHT, in_pose
 from ._scan_scales import scan_features, smallest_radius
-from ._streaming import FittingBatch, fit_features
 from ._typing import Batch, BatchLike, Floats, Integers
 from ._validation import as_floats
 from .metrics import scene_miou_scorer
@@ -184,7 +183,7 @@ class PointCloudSegmenter(CloudEstimator):
         check_ignore_label(self.ignore_label)
         check_flag("context", self.context)
         check_integer("n_per_class", self.n_per_class, 1)
-        check_option("up_axis", self.up_axis, ["x", "y", "z"])
+        check_up_axis(self.up_axis)
         check_normals(self.normals)
         check_seed(self.random_state)
 

@@ -7,17 +7,17 @@ from typing import Any, Self, cast
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ._aligner import UPRIGHT
 from ._allocation import check_fits_in_memory
 from ._base import CloudTransformer
+from ._fitting import FittingBatch
 from ._gpu_mapping import map_on_gpu
 from ._invariants import block_of, roundest_axis_last
 from ._kernels.products import mean_products, saturated
 from ._kernels.threads import each
 from ._mapping import map_chunks, take, thread_count
-from ._parameters import check_option, some_of
+from ._parameters import check_option, check_up_axis, some_of
 from ._point_values import MEASURES, field_sampler, measure
-from ._streaming import FittingBatch
+from ._poses import UPRIGHT
 from ._surface import Surface, squared_up, surface_of
 from ._typing import Batch, BatchLike, Floats
 from ._validation import as_floats, check_all_values, column_names, float_type
@@ -160,7 +160,7 @@ class ShapeEmbedder(CloudTransformer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_option("rotation", self.rotation, ROTATIONS)
-        check_option("up_axis", self.up_axis, ["x", "y", "z"])
+        check_up_axis(self.up_axis)
         self._measures()
 
     def _measures(self) -> list[str]:

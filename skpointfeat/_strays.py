@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ._base import CloudStep, PointTransformer
+from ._kernels.copies import rows_in_order
 from ._kernels.local import TIE, centre
 from ._kernels.neighbours import neighbour_distances
 from ._kernels.selection import spread_evenly
-from ._kernels.tree import build_tree, rows_in_order
+from ._kernels.tree import build_tree
 from ._parameters import is_positive, neighbour_ranks, require
 from ._typing import Floats
 

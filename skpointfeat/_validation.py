@@ -42,17 +42,18 @@ def _tiny_on_gpu(base: type) -> type:
     return type("_TinyCloud", (base,), {"is_our_output": True})
 
 
-def _could_be_transposed(shape: tuple[int, ...]) -> bool:
+def could_be_transposed(shape: tuple[int, ...]) -> bool:
+    """Tell whether a shape has a raw cloud's few columns as its rows."""
     return 3 <= shape[-2] <= WIDEST_RAW_CLOUD < shape[-1]
 
 
 def _looks_transposed(cloud: Floats) -> bool:
-    return _could_be_transposed(cloud.shape) and not hasattr(cloud, "is_our_output")
+    return could_be_transposed(cloud.shape) and not hasattr(cloud, "is_our_output")
 
 
 def mark_if_tiny(out: Floats) -> Floats:
     """Make sure that the next step will accept a cloud or a batch that we made."""
-    if not _could_be_transposed(out.shape):
+    if not could_be_transposed(out.shape):
         return out
     return out.view(type=_tiny_on_gpu(cupy().ndarray) if on_gpu(out) else _TinyCloud)
 
@@ -116,7 +117,7 @@ def _check_columns(clouds: Batch, n_columns: int | None) -> None:
     if not fitted:
         # One cloud with many points shows that the width is made of channels.
         n_rows, n_columns = clouds[0].shape
-        tall = [cloud for cloud in clouds if not _could_be_transposed(cloud.shape)]
+        tall = [cloud for cloud in clouds if not could_be_transposed(cloud.shape)]
         if tall:
             n_columns = tall[0].shape[1]
         elif _looks_transposed(clouds[0]) and all(len(cloud) == n_rows for cloud in clouds):

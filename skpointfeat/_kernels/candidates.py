@@ -10,17 +10,16 @@ import numpy as np
 
 from .._typing import Floats
 from .jit import inner, kernel
+from .shuffles import append_values
 from .simd import (
     LANES,
     aligned_floats,
-    append_values,
     bits,
     first_bit,
     fma,
     lane_value,
     least,
     load,
-    minimum,
     repeat,
     sqrt,
     store,
@@ -60,7 +59,7 @@ def prune(lists: Floats, start: int, count: int, box: tuple[Any, ...]) -> tuple[
         dx, dy, dz = load(lists, (0, at)) - x, load(lists, (1, at)) - y, load(lists, (2, at)) - z
         squared = fma(dx, dx, fma(dy, dy, dz * dz))
         block = where(squared < closest, repeat(np.int32(at - start)), block)
-        closest = minimum(squared, closest)
+        closest = min(squared, closest)
     distance = least(closest)
     lane = first_bit(bits(closest <= distance))
     best = np.uint64(start + lane_value(block, lane) + lane)
@@ -93,5 +92,5 @@ def try_each(lists: Floats, start: int, count: int, x: Any, y: Any, z: Any) -> A
     closest = repeat(np.float32(np.inf))
     for i in range(np.uint64(start), np.uint64(start + count)):
         dx, dy, dz = x - lists[0, i], y - lists[1, i], z - lists[2, i]
-        closest = minimum(fma(dx, dx, fma(dy, dy, dz * dz)), closest)
+        closest = min(fma(dx, dx, fma(dy, dy, dz * dz)), closest)
     return sqrt(closest)

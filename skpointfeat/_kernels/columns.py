@@ -9,7 +9,7 @@ from .jit import inner, kernel
 from .local import EPS64, snap_to_decimals, tie_tolerance
 from .runs import lanes_before, median
 from .selection import new_keys
-from .simd import LANES, fma, greatest, load, maximum, repeat, store, total, where
+from .simd import LANES, fma, greatest, load, repeat, store, total, where
 from .tree import padded
 
 _EPS = {kind: float(np.finfo(kind).eps) for kind in (np.float32, np.float64)}
@@ -121,7 +121,7 @@ def centre_columns(columns: Columns) -> tuple[Floats, Floats]:
             for axis in range(3):
                 _subtract(xyz, axis, at, size, means[axis])
             x, y, z = vectors_at(xyz, at)
-            squared = maximum(fma(x, x, fma(y, y, z * z)), squared)
+            squared = max(fma(x, x, fma(y, y, z * z)), squared)
         radius = radii[cloud] = np.sqrt(greatest(squared))
         noise = columns.eps[cloud] * (radius + columns.offsets[cloud])
         tolerances[cloud] = tie_tolerance(radius, noise)

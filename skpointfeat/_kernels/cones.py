@@ -7,14 +7,8 @@ import numpy as np
 from .._typing import Floats, Integers
 from .jit import inner, kernel
 from .pivots import NO_AXIS, Z_AXIS, cone_frame, dot, unit
-from .search import (
-    NOISE,
-    Neighbourhoods,
-    find_neighbours,
-    in_slot,
-    new_neighbourhoods,
-    take_points,
-)
+from .search import NOISE, Neighbourhoods, find_neighbours, in_slot, new_neighbourhoods, take_points
+from .shuffles import store_columns
 from .simd import (
     LANES,
     aligned_rows,
@@ -27,7 +21,6 @@ from .simd import (
     repeat,
     sqrt,
     store,
-    store_columns,
     where,
 )
 from .tree import Tree

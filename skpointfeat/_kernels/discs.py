@@ -7,19 +7,7 @@ import numpy as np
 from .._typing import Floats, Integers
 from .jit import inner, kernel
 from .search import noise_at, widened
-from .simd import (
-    LANES,
-    bits,
-    first_bit,
-    fma,
-    greatest,
-    least,
-    load,
-    maximum,
-    minimum,
-    store,
-    where,
-)
+from .simd import LANES, bits, first_bit, fma, greatest, least, load, store, where
 from .threads import in_parts
 from .tree import Tree, bound_nodes
 
@@ -40,8 +28,8 @@ def _field(tree: Tree, values: Floats) -> _Field:
 @inner
 def _across(low_x: Any, low_y: Any, high_x: Any, high_y: Any, box: tuple[Any, ...]) -> Any:
     """Give squared level distances between boxes."""
-    dx = maximum(maximum(low_x - box[2], box[0] - high_x), 0)
-    dy = maximum(maximum(low_y - box[3], box[1] - high_y), 0)
+    dx = max(max(low_x - box[2], box[0] - high_x), 0)
+    dy = max(max(low_y - box[3], box[1] - high_y), 0)
     return fma(dx, dx, dy * dy)
 
 
@@ -83,7 +71,7 @@ def _least_for_leaf(tree: Tree, field: _Field, leaf: int, reach: float, waiting:
             other = node * LANES + first_bit(lower)
             lower &= lower - 1
             dx, dy = x - xyz[0, other], y - xyz[1, other]
-            best = where(fma(dx, dx, dy * dy) <= reach, minimum(best, field.values[other]), best)
+            best = where(fma(dx, dx, dy * dy) <= reach, min(best, field.values[other]), best)
     return best
 
 

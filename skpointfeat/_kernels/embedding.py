@@ -10,7 +10,8 @@ from .grid import build_grid, grid_distances
 from .jit import inner, kernel
 from .simd import LANES, WIDE_LANES, aligned_floats, fma, load_wide, store
 from .tiles import cut_run
-from .tree import Tree, bounds, padded, position_buffer, within
+from .tree import Tree, bounds, padded
+from .within import position_buffer, within
 
 # Patches work in float32 about their own middle, which is exact enough up to this many radii.
 PATCH_SIDE = 32.0

@@ -8,20 +8,9 @@ from .columns import Columns, block_at, mean_of, precedes, vectors_at
 from .jit import inner, kernel
 from .local import tie_tolerance
 from .runs import lanes_before
-from .simd import (
-    LANES,
-    append_positions,
-    bits,
-    first_bit,
-    fma,
-    greatest,
-    load,
-    maximum,
-    minimum,
-    repeat,
-    store,
-    where,
-)
+from .shuffles import append_positions
+from .simd import LANES, bits, first_bit, fma, greatest, load, repeat, store, where
+from .within import squared_gaps
 
 
 @inner
@@ -39,11 +28,8 @@ def _approach(
     queue[0], head, tail = 0, 0, 1
     while head < tail and queue[head] < first_bucket:
         at = LANES * queue[head] + 1
-        dx = maximum(maximum(load(boxes, (0, at)) - x, x - load(boxes, (3, at))), 0)
-        dy = maximum(maximum(load(boxes, (1, at)) - y, y - load(boxes, (4, at))), 0)
-        dz = maximum(maximum(load(boxes, (2, at)) - z, z - load(boxes, (5, at))), 0)
         reach = repeat(np.inf) if afresh else load(node_gaps, at)
-        tail += append_positions(queue, tail, fma(dx, dx, fma(dy, dy, dz * dz)) < reach, at)
+        tail += append_positions(queue, tail, squared_gaps(boxes, at, x, y, z) < reach, at)
         head += 1
     for i in range(head, tail):
         node, widest = np.uint32(queue[i]), repeat(0.0)
@@ -52,9 +38,9 @@ def _approach(
             px, py, pz = vectors_at(xyz, at)
             dx, dy, dz = px - x, py - y, pz - z
             gap = fma(dx, dx, fma(dy, dy, dz * dz))
-            gap = gap if afresh else minimum(gap, load(gaps, at))
+            gap = gap if afresh else min(gap, load(gaps, at))
             store(gaps, at, gap)
-            widest = maximum(where(lanes_before(spans[1, node], at), gap, 0), widest)
+            widest = max(where(lanes_before(spans[1, node], at), gap, 0), widest)
         node_gaps[node] = greatest(widest)
     for i in range(head - 1, -1, -1):
         node_gaps[np.uint32(queue[i])] = greatest(load(node_gaps, LANES * queue[i] + 1))

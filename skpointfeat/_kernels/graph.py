@@ -3,10 +3,11 @@
 import numpy as np
 
 from .._typing import Floats, Integers
+from .copies import share_with_copies
 from .jit import inner, kernel
 from .search import Neighbourhoods, find_neighbours, in_slot, new_neighbourhoods, take_points
 from .simd import LANES, lane_value, tags
-from .tree import Tree, build_tree, share_with_copies
+from .tree import Tree, build_tree
 
 
 @inner

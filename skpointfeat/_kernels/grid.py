@@ -12,19 +12,8 @@ import numpy as np
 from .._typing import Floats, Integers
 from .candidates import new_lists, prune
 from .jit import inner, kernel
-from .simd import (
-    LANES,
-    aligned_floats,
-    append_positions,
-    as_int32,
-    floor,
-    fma,
-    from_int32,
-    least_of_rows,
-    load,
-    sqrt,
-    store,
-)
+from .shuffles import append_positions, least_of_rows
+from .simd import LANES, aligned_floats, as_int32, floor, fma, from_int32, load, sqrt, store
 from .tree import MAX_DEPTH, bounds, padded
 
 _REACH = 1.001

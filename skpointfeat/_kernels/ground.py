@@ -12,7 +12,8 @@ from .jit import kernel
 from .search import noise_at, widened
 from .simd import LANES, whole_vectors
 from .threads import in_parts
-from .tree import Tree, position_buffer, within
+from .tree import Tree
+from .within import position_buffer, within
 
 #: A point is isolated if it has few others within ``_ALONE`` usual distances to this neighbour.
 SPACING_RANK = 8

@@ -8,7 +8,7 @@ from .._typing import Floats, Integers
 from .buckets import Heap, Room, fill_buckets
 from .columns import vectors_at
 from .jit import inner, kernel
-from .simd import LANES, bits, fma, maximum, minimum, repeat, sqrt, store
+from .simd import LANES, bits, fma, repeat, sqrt, store
 
 _BUCKET = 64
 
@@ -38,19 +38,19 @@ def _search(xyz: Floats, heap: Heap, x: Any, y: Any, z: Any, queue: Integers) ->
     queue[0], head, tail = 0, 0, 1
     while head < tail:
         node, head = np.uint32(queue[head]), head + 1
-        dx = maximum(maximum(boxes[0, node] - x, x - boxes[3, node]), 0)
-        dy = maximum(maximum(boxes[1, node] - y, y - boxes[4, node]), 0)
-        dz = maximum(maximum(boxes[2, node] - z, z - boxes[5, node]), 0)
+        dx = max(max(boxes[0, node] - x, x - boxes[3, node]), 0)
+        dy = max(max(boxes[1, node] - y, y - boxes[4, node]), 0)
+        dz = max(max(boxes[2, node] - z, z - boxes[5, node]), 0)
         if bits(fma(dx, dx, fma(dy, dy, dz * dz)) < closest) == 0:
             continue
         if node >= first_bucket:
             for i in range(spans[0, node], spans[1, node]):
-                closest = minimum(_to_point(xyz, i, x, y, z), closest)
+                closest = min(_to_point(xyz, i, x, y, z), closest)
             continue
         for child in range(LANES * node + 1, LANES * node + 1 + LANES):
             start, stop = spans[0, np.uint32(child)], spans[1, np.uint32(child)]
             if start < stop:
-                closest = minimum(_to_point(xyz, (start + stop) >> 1, x, y, z), closest)
+                closest = min(_to_point(xyz, (start + stop) >> 1, x, y, z), closest)
                 queue[tail], tail = child, tail + 1
     return sqrt(closest)
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._typing import Floats, Integers
+from .copies import share_with_copies
 from .jit import kernel
 from .search import (
     Neighbourhoods,
@@ -19,7 +20,8 @@ from .search import (
 )
 from .selection import spread_evenly
 from .threads import in_parts
-from .tree import Tree, position_buffer, share_with_copies, within
+from .tree import Tree
+from .within import position_buffer, within
 
 _TYPICAL_SAMPLE = 127
 

@@ -7,7 +7,7 @@ import numpy as np
 from .._typing import Floats, Integers
 from .jit import inner
 from .selection import select
-from .simd import LANES, bits, count_bits, first_bit, greatest, least, load, maximum, minimum, where
+from .simd import LANES, bits, count_bits, first_bit, greatest, least, load, where
 
 _LANE = np.arange(LANES, dtype=np.float64)
 _GUESSES = 8
@@ -26,7 +26,7 @@ def extremes(values: Floats, row: int, start: int, stop: int) -> tuple[float, fl
     low = high = where(lanes_before(stop, start), load(values, (row, start)), values[row, start])
     for at in range(start + LANES, stop, LANES):
         part = load(values, (row, min(at, stop - LANES)))
-        low, high = minimum(part, low), maximum(part, high)
+        low, high = min(part, low), max(part, high)
     return least(low), greatest(high)
 
 

@@ -15,10 +15,10 @@ import numpy as np
 from .._typing import Floats, Integers
 from .jit import inner
 from .local import tie_width
+from .shuffles import append_positions
 from .simd import (
     LANES,
     aligned_rows,
-    append_positions,
     bits,
     first_bit,
     fma,

@@ -25,12 +25,7 @@ _CPU_FEATURES = (
 #: The float32 lanes that fill two registers.
 WIDE_LANES = 32 if "+avx512f" in _CPU_FEATURES else 16
 
-_INT32 = ir.IntType(32)
-# For each 8-bit mask, the lanes that are set, moved to the front.
-_SET_LANES_FIRST = np.argsort(
-    1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little"),
-    kind="stable",
-).astype(np.uint8)
+INT32 = ir.IntType(32)
 
 
 def whole_vectors(count: int) -> int:
@@ -69,17 +64,19 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.width))
 
 
-def _pick(builder: Any, value: Any, lanes: Any) -> Any:
+def pick_lanes(builder: Any, value: Any, lanes: Any) -> Any:
+    """Emit a vector of some of another's lanes."""
     lanes = list(lanes)
-    return builder.shuffle_vector(value, value, ir.VectorType(_INT32, len(lanes))(lanes))
+    return builder.shuffle_vector(value, value, ir.VectorType(INT32, len(lanes))(lanes))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+def as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    """Emit a vector as it is, or a scalar repeated."""
     if isinstance(given, Vector):
         return value
     scalar = context.cast(builder, value, given, vector.dtype)
-    first = builder.insert_element(context.get_value_type(vector)(None), scalar, _INT32(0))
-    return _pick(builder, first, [0] * vector.width)
+    first = builder.insert_element(context.get_value_type(vector)(None), scalar, INT32(0))
+    return pick_lanes(builder, first, [0] * vector.width)
 
 
 def _call(builder: Any, name: str, *operands: Any) -> Any:
@@ -106,7 +103,7 @@ def _lanewise(function: Any, emit: Callable[..., Any], arity: int, mask: bool = 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = vector_among(*signature.args)
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_as_vector(context, builder, *pair, vector) for pair in pairs))
+        return emit(builder, *(as_vector(context, builder, *pair, vector) for pair in pairs))
 
     # numba reads the arity from the typing function's own signature.
     typers = (lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c))
@@ -128,7 +125,8 @@ def _compare(symbol: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
 
 
-def _choose(symbol: str) -> Callable[..., Any]:
+def chooser(symbol: str) -> Callable[..., Any]:
+    """Give an emitter of each lane's lesser value, for "<", or its greater, for ">"."""
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
 
 
@@ -142,9 +140,9 @@ _lanewise(operator.le, _compare("<="), 2, mask=True)
 _lanewise(operator.gt, _compare(">"), 2, mask=True)
 _lanewise(operator.ge, _compare(">="), 2, mask=True)
 _lanewise(abs, lambda builder, a: _call(builder, "fabs", a), 1)
+_lanewise(min, chooser("<"), 2)
+_lanewise(max, chooser(">"), 2)
 
-minimum = _lanewise(min, _choose("<"), 2)
-maximum = _lanewise(max, _choose(">"), 2)
 sqrt = _declare(1, lambda builder, a: _call(builder, "sqrt", a))
 floor = _declare(1, lambda builder, a: _call(builder, "floor", a))
 #: ``a * b + c``
@@ -157,20 +155,24 @@ def _reduction(combine: Callable[..., Any]) -> Any:
             value = values[0]
             while (half := value.type.count // 2) > 0:
                 low, high = range(half), range(half, 2 * half)
-                value = combine(builder, _pick(builder, value, low), _pick(builder, value, high))
-            return builder.extract_element(value, _INT32(0))
+                value = combine(
+                    builder, pick_lanes(builder, value, low), pick_lanes(builder, value, high)
+                )
+            return builder.extract_element(value, INT32(0))
 
         return vector.dtype(vector), emit
 
     return intrinsic(reduce)
 
 
-least = _reduction(_choose("<"))
-greatest = _reduction(_choose(">"))
+least = _reduction(chooser("<"))
+greatest = _reduction(chooser(">"))
 total = _reduction(ir.IRBuilder.fadd)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, vector_type: Any) -> Any:
+def vector_address(
+    context: Any, builder: Any, signature: Any, values: Any, vector_type: Any
+) -> Any:
     """Point at ``array[index]``, which are the first two arguments, as a vector."""
     array_type, index_type = signature.args[:2]
     if isinstance(index_type, BaseTuple):
@@ -183,11 +185,15 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, vector_typ
     return builder.bitcast(item, vector_type.as_pointer())
 
 
-def _loader(width: int) -> Any:
+def loader(width: int) -> Any:
+    """Make a ``load`` of so many lanes."""
+
     def load(typing: Any, array: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             loaded = context.get_value_type(signature.return_type)
-            return builder.load(_address(context, builder, signature, values, loaded), align=1)
+            return builder.load(
+                vector_address(context, builder, signature, values, loaded), align=1
+            )
 
         return (Vector(array.dtype, width)(array, index), emit) if array.layout == "C" else None
 
@@ -195,8 +201,8 @@ def _loader(width: int) -> Any:
 
 
 #: ``load(array, index)`` reads the lanes that start at ``array[index]``.
-load = _loader(LANES)
-load_wide = _loader(WIDE_LANES)
+load = loader(LANES)
+load_wide = loader(WIDE_LANES)
 
 
 @intrinsic
@@ -204,7 +210,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write the lanes from ``array[index]`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, signature, values, values[2].type)
+        address = vector_address(context, builder, signature, values, values[2].type)
         builder.store(values[2], address, align=1)
 
     fits = array.layout == "C" and array.dtype == vector.dtype
@@ -216,7 +222,7 @@ def repeat(typing: Any, scalar: Any) -> Any:
     """Make a vector with ``scalar`` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _as_vector(context, builder, values[0], scalar, signature.return_type)
+        return as_vector(context, builder, values[0], scalar, signature.return_type)
 
     return Vector(scalar)(scalar), emit
 
@@ -226,7 +232,7 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """Take the vector ``chosen`` where ``mask`` is set, and ``other`` elsewhere."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rest = _as_vector(context, builder, values[2], other, chosen)
+        rest = as_vector(context, builder, values[2], other, chosen)
         return builder.select(values[0], values[1], rest)
 
     return chosen(mask, chosen, other), emit
@@ -262,66 +268,6 @@ def count_bits(typing: Any, number: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-def _append(context: Any, builder: Any, signature: Any, values: Any, arrange: Any) -> Any:
-    """Store ``arrange(start, order)`` for each 8 lanes, advancing by those that are set.
-
-    LLVM's own compressing store branches on every lane unless the CPU has AVX-512.
-    """
-    table_type = types.Array(types.uint8, 2, "C")
-    table = context.make_constant_array(builder, table_type, _SET_LANES_FIRST)
-    eight = ir.VectorType(ir.IntType(8), 8)
-    orders = builder.bitcast(
-        context.make_array(table_type)(context, builder, table).data, eight.as_pointer()
-    )
-    mask = builder.bitcast(values[2], ir.IntType(LANES))
-    cursor = _address(context, builder, signature, values, _INT32)
-    count = ir.IntType(64)(0)
-    for start in range(0, LANES, 8):
-        byte = builder.trunc(builder.lshr(mask, mask.type(start)), ir.IntType(8))
-        byte = builder.zext(byte, count.type)
-        order = builder.load(builder.gep(orders, [byte]), align=1)
-        packed = arrange(start, builder.zext(order, ir.VectorType(_INT32, 8)))
-        address = builder.bitcast(builder.gep(cursor, [count]), packed.type.as_pointer())
-        builder.store(packed, address, align=1)
-        count = builder.add(count, builder.ctpop(byte))
-    return count
-
-
-@intrinsic
-def append_values(typing: Any, array: Any, index: Any, mask: Any, vector: Any) -> Any:
-    """Write the masked float32 lanes side by side from ``array[index]``; give their count.
-
-    Up to ``LANES`` entries are overwritten.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def arrange(start: int, order: Any) -> Any:
-            packed = part = _pick(builder, values[3], range(start, start + 8))
-            for lane in map(_INT32, range(8)):
-                moved = builder.extract_element(part, builder.extract_element(order, lane))
-                packed = builder.insert_element(packed, moved, lane)
-            return packed
-
-        return _append(context, builder, signature, values, arrange)
-
-    fits = array.dtype == vector.dtype == types.float32
-    return (types.int64(array, index, mask, vector), emit) if fits else None
-
-
-@intrinsic
-def append_positions(typing: Any, array: Any, index: Any, mask: Any, first: Any) -> Any:
-    """Like ``append_values``, for the int32 numbers ``first + lane``."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def arrange(start: int, order: Any) -> Any:
-            base = _as_vector(context, builder, values[3], first, Vector(types.int32, 8))
-            return builder.add(order, builder.add(base, order.type([start] * 8)))
-
-        return _append(context, builder, signature, values, arrange)
-
-    return (types.int64(array, index, mask, first), emit) if array.dtype == types.int32 else None
-
-
 @intrinsic
 def lane_value(typing: Any, vector: Any, lane: Any) -> Any:
     """Read one lane."""
@@ -354,7 +300,7 @@ def tagged(typing: Any, vector: Any, mask: Any, tag: Any) -> Any:
     """Put the number ``tag`` in the low bits, ``mask``, of float64 lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        low, number = (_as_vector(context, builder, v, types.int64, _TAGS) for v in values[1:])
+        low, number = (as_vector(context, builder, v, types.int64, _TAGS) for v in values[1:])
         high = builder.and_(builder.bitcast(values[0], low.type), builder.not_(low))
         return builder.bitcast(builder.or_(high, number), values[0].type)
 
@@ -366,7 +312,7 @@ def tags(typing: Any, vector: Any, mask: Any) -> Any:
     """Read what ``tagged`` wrote."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        low = _as_vector(context, builder, values[1], types.int64, _TAGS)
+        low = as_vector(context, builder, values[1], types.int64, _TAGS)
         return builder.and_(builder.bitcast(values[0], low.type), low)
 
     return _TAGS(vector, types.int64), emit
@@ -378,64 +324,10 @@ def gather(typing: Any, array: Any, index: Any, steps: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         found = context.get_value_type(signature.return_type)(None)
-        first = _address(context, builder, signature, values, found.type.element)
-        for lane in map(_INT32, range(LANES)):
+        first = vector_address(context, builder, signature, values, found.type.element)
+        for lane in map(INT32, range(LANES)):
             item = builder.gep(first, [builder.extract_element(values[2], lane)])
             found = builder.insert_element(found, builder.load(item), lane)
         return found
 
     return (Vector(array.dtype)(array, index, steps), emit) if array.layout == "C" else None
-
-
-@intrinsic
-def store_columns(typing: Any, table: Any, rows: Any, column: Any, four: Any) -> Any:
-    """Write four float64 vectors to ``table[rows[:LANES], column : column + 4]``."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array = context.make_array(table)(context, builder, values[0])
-        numbers = context.make_array(rows)(context, builder, values[1]).data
-        vectors, stored = cgutils.unpack_tuple(builder, values[3]), Vector(table.dtype, 4)
-
-        def mix(a: Any, b: Any, *choices: list[int]) -> list[Any]:
-            return [builder.shuffle_vector(a, b, ir.VectorType(_INT32, 4)(c)) for c in choices]
-
-        def write(value: Any, lane: int, step: int) -> None:
-            row = builder.load(builder.gep(numbers, [_INT32(lane)]))
-            index = [row, builder.add(values[2], values[2].type(step))]
-            item = cgutils.get_item_pointer(context, builder, table, array, index)
-            builder.store(value, builder.bitcast(item, value.type.as_pointer()), align=1)
-
-        for start in range(0, LANES, 4):
-            a, b, c, d = (_pick(builder, vector, range(start, start + 4)) for vector in vectors)
-            pairs = (mix(*pair, [0, 4, 2, 6], [1, 5, 3, 7]) for pair in ((a, b), (c, d)))
-            for odd, pair in enumerate(zip(*pairs, strict=True)):
-                for half, row in enumerate(mix(*pair, [0, 1, 4, 5], [2, 3, 6, 7])):
-                    row, lane = builder.fptrunc(row, context.get_value_type(stored)), start + odd
-                    if table.layout == "C":
-                        write(row, lane + 2 * half, 0)
-                    else:
-                        for step in range(4):
-                            write(builder.extract_element(row, _INT32(step)), lane + 2 * half, step)
-
-    return (types.void(table, rows, types.int64, four), emit) if rows.dtype == types.int64 else None
-
-
-@intrinsic
-def least_of_rows(typing: Any, square: Any) -> Any:
-    """Give the least value in each run of 16 in an array of 256, faster than row by row."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        row_type = context.get_value_type(signature.return_type)
-        data = context.make_array(square)(context, builder, values[0]).data
-        first = builder.bitcast(data, row_type.as_pointer())
-        rows = [builder.load(builder.gep(first, [_INT32(i)]), align=1) for i in range(LANES)]
-        while (half := len(rows) // 2) > 0:
-            low = [lane for lane in range(2 * LANES) if lane // half % 2 == 0]
-            halves = [ir.VectorType(_INT32, LANES)([i + by for i in low]) for by in (0, half)]
-            rows = [
-                _choose("<")(builder, *(builder.shuffle_vector(a, b, lanes) for lanes in halves))
-                for a, b in zip(rows[::2], rows[1::2], strict=True)
-            ]
-        return rows[0]
-
-    return Vector(square.dtype)(square), emit

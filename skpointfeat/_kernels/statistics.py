@@ -4,13 +4,13 @@ import numpy as np
 
 from .._typing import Floats, Integers, Mask
 from .jit import inner, kernel
-from .simd import _loader, fma, maximum, minimum, sqrt, store
+from .simd import fma, loader, sqrt, store
 
 STATISTICS = ("mean", "std", "max", "min")
 
 # Coordinates alone fill most of so short a vector.
 _WIDTH = 4
-_load = _loader(_WIDTH)
+_load = loader(_WIDTH)
 # Rows handled together, so that they stay in the cache.
 _STRIP = 1024
 # The last of the running sums is a member's values. The others run from it, so that a large
@@ -28,7 +28,7 @@ def _add_rows(values: Floats, rows: Integers, sets: int, counts: Integers, sums:
             value = _load(values, (row, at))
             step = value - first
             steps, squares = steps + step, fma(step, step, squares)
-            high, low = maximum(value, high), minimum(value, low)
+            high, low = max(value, high), min(value, low)
         for own in range(len(counts)):
             if sets >> own & 1:
                 if counts[own] == 0:
@@ -39,8 +39,8 @@ def _add_rows(values: Floats, rows: Integers, sets: int, counts: Integers, sums:
                 store(sums, (own, _STEPS, at), _load(sums, (own, _STEPS, at)) + moved)
                 moved = fma(shift, steps + moved, squares)
                 store(sums, (own, _SQUARES, at), _load(sums, (own, _SQUARES, at)) + moved)
-                store(sums, (own, _HIGH, at), maximum(_load(sums, (own, _HIGH, at)), high))
-                store(sums, (own, _LOW, at), minimum(_load(sums, (own, _LOW, at)), low))
+                store(sums, (own, _HIGH, at), max(_load(sums, (own, _HIGH, at)), high))
+                store(sums, (own, _LOW, at), min(_load(sums, (own, _LOW, at)), low))
     for own in range(len(counts)):
         counts[own] += len(rows) * (sets >> own & 1)
 
@@ -83,7 +83,7 @@ def _finish(counts: Integers, sums: Floats) -> None:
             step = _load(sums, (own, _STEPS, at)) / counts[own]
             variance = _load(sums, (own, _SQUARES, at)) / counts[own] - step * step
             store(sums, (own, _STEPS, at), _load(sums, (own, _FIRST, at)) + step)
-            store(sums, (own, _SQUARES, at), sqrt(maximum(variance, 0)))
+            store(sums, (own, _SQUARES, at), sqrt(max(variance, 0)))
 
 
 def column_statistics(xyz: Floats, channels: Floats, members: Mask) -> Floats:

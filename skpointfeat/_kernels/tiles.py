@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from .._typing import Floats, Integers
+from .copies import rows_in_order
 from .jit import kernel
-from .tree import MAX_DEPTH, Tree, bounds, left_share, rows_in_order
+from .tree import MAX_DEPTH, Tree, bounds, left_share
 
 #: Positions in the tree, from the start of a leaf.
 type Tile = range

@@ -11,23 +11,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .._typing import Floats, Integers
+from .hashing import first_copies
 from .jit import inner, kernel
 from .local import localise, mean_and_radius
 from .selection import new_keys, select
-from .simd import (
-    LANES,
-    append_positions,
-    bits,
-    count_bits,
-    first_bit,
-    fma,
-    greatest,
-    least,
-    load,
-    maximum,
-    where,
-    whole_vectors,
-)
+from .simd import LANES, bits, count_bits, greatest, least, load, where, whole_vectors
 from .threads import each
 
 # Splitting planes lean a little, and axes weigh a little differently, so that points on a
@@ -85,32 +73,6 @@ def bounds(values: Floats, axis: int, start: int, stop: int) -> tuple[float, flo
         low = min(low, values[axis, i])
         high = max(high, values[axis, i])
     return low, high
-
-
-def first_copies(points: Floats) -> Integers:
-    """For each row of (n, 3) ``points``, give the first row that equals it."""
-    n_bits, first = (2 * len(points) - 1).bit_length(), np.empty(len(points), np.int32)
-    _hash_rows(points, np.full(1 << n_bits, -1, np.int32), 64 - n_bits, first)
-    return first
-
-
-@kernel
-def _hash_rows(points: Floats, slots: Integers, shift: int, first: Integers) -> None:
-    for i in range(len(points)):
-        code = np.uint64(0)
-        for axis in range(3):
-            code ^= np.float64(points[i, axis] + 0.0).view(np.uint64)  # -0.0 becomes 0.0
-            code = (code ^ (code >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.intp(code >> np.uint64(shift))
-        while slots[slot] >= 0:
-            j = slots[slot]
-            x, y, z = points[j, 0], points[j, 1], points[j, 2]
-            if x == points[i, 0] and y == points[i, 1] and z == points[i, 2]:
-                break
-            slot = (slot + 1) & (len(slots) - 1)
-        else:
-            slots[slot] = i
-        first[i] = slots[slot]
 
 
 def arrange(xyz: Floats, row: Integers, start: int, stop: int, run: int) -> None:
@@ -240,55 +202,6 @@ def build_tree(cloud: Floats, n_threads: int = 1) -> Tree:
     return Tree(len(row), xyz, weight, row, first_copy, *nodes, *extent, eps, offset)
 
 
-@inner
-def _near_nodes(boxes: Floats, at: int, x: float, y: float, z: float, reach: float) -> int:
-    dx = maximum(maximum(load(boxes, (0, at)) - x, x - load(boxes, (3, at))), 0)
-    dy = maximum(maximum(load(boxes, (1, at)) - y, y - load(boxes, (4, at))), 0)
-    dz = maximum(maximum(load(boxes, (2, at)) - z, z - load(boxes, (5, at))), 0)
-    return bits(fma(dx, dx, fma(dy, dy, dz * dz)) <= reach)
-
-
-@inner
-def within(
-    tree: Tree, x: float, y: float, z: float, reach: float, most: int, found: Integers
-) -> int:
-    """List the positions whose squared distance is at most ``reach``, in tree order.
-
-    Gives their count, and stops early once that passes ``most``. ``found`` comes from
-    ``position_buffer``; ``reach`` must be finite.
-    """
-    xyz, boxes, level_start = tree.xyz, tree.boxes, tree.level_start
-    top = level = len(level_start) - 1
-    pending = len(found) - 1 - top
-    group = count = 0
-    near = _near_nodes(boxes, level_start[top], x, y, z, reach)
-    while count <= most:
-        if near == 0:
-            if level == top:
-                break
-            level, group = level + 1, group // LANES
-            near = found[pending + level]
-            continue
-        node = group * LANES + first_bit(near)
-        near &= near - 1
-        at = node * LANES
-        if level == 0:
-            dx, dy, dz = load(xyz, (0, at)) - x, load(xyz, (1, at)) - y, load(xyz, (2, at)) - z
-            inside = fma(dx, dx, fma(dy, dy, dz * dz)) <= reach
-            count += append_positions(found, count, inside, at)
-        else:
-            found[pending + level] = near
-            level, group = level - 1, node
-            near = _near_nodes(boxes, level_start[level] + at, x, y, z, reach)
-    return count
-
-
-@kernel
-def position_buffer(size: int) -> Integers:
-    """Make room for what ``within`` finds in a tree, and for its stack at the end."""
-    return np.empty(size + LANES + MAX_DEPTH, np.int32)
-
-
 def build_tree_and_copy(cloud: Floats, out: Floats, n_threads: int) -> Tree:
     """Index a cloud while it is copied to the first columns of ``out``.
 
@@ -300,31 +213,3 @@ def build_tree_and_copy(cloud: Floats, out: Floats, n_threads: int) -> Tree:
     ]
     tree, _ = each(lambda job: job(), jobs, n_threads)
     return cast(Tree, tree)
-
-
-def rows_in_order(tree: Tree, cloud: Floats) -> Integers:
-    """Give all of a cloud's rows in tree order, with a point's copies sorted by channels."""
-    if tree.size == len(cloud):
-        return tree.row
-    n_copies, repeated = tree.weight.astype(np.int32), np.flatnonzero(tree.weight > 1)
-    rows, position = tree.row.repeat(n_copies), np.full(len(cloud), -1, np.int32)
-    position[tree.row[repeated]] = repeated
-    position = position[tree.first_copy]
-    copies = np.flatnonzero(position >= 0)
-    in_order = np.lexsort([*cloud[copies, 3:].T, position[copies]])
-    rows[(n_copies > 1).repeat(n_copies)] = copies[in_order]
-    return rows
-
-
-def share_with_copies(tree: Tree, values: Floats, first_column: int = 0) -> None:
-    """Give each repeated point its first copy's ``values[row, first_column:]``."""
-    if tree.size < len(tree.first_copy):
-        _copy_rows(tree.first_copy, values, first_column)
-
-
-@kernel
-def _copy_rows(source: Integers, values: Floats, first_column: int) -> None:
-    for row in range(len(values)):
-        if source[row] != row:
-            for column in range(first_column, values.shape[1]):
-                values[row, column] = values[source[row], column]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Floats, Integers
+from .hashing import first_copies
 from .jit import kernel
 from .simd import whole_vectors
-from .tree import Tree, first_copies, put_in_order
+from .tree import Tree, put_in_order
 
 #: The grid is shifted, so that a lattice does not sit on its faces.
 SHIFT = np.array([0.3191725133961645, 0.6710436067037893, 0.5497004779019703])

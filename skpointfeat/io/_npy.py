@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._validation import WIDEST_RAW_CLOUD
+from .._validation import could_be_transposed
 from ._contents import Contents, FileFault
 from ._fields import by_name, by_position
 
@@ -22,7 +22,7 @@ def read_npy(path: Path, columns: Sequence[str] | None) -> Contents:
         raise FileFault(f"its shape is {array.shape}, but one cloud is (n_points, 3 + channels).")
     if columns is not None:
         return Contents(by_name(columns, list(array.T)))
-    if 3 <= len(array) <= WIDEST_RAW_CLOUD < array.shape[1]:
+    if could_be_transposed(array.shape):
         raise FileFault(
             f"its shape is {array.shape}, so it looks transposed. Use numpy.load(path).T, or name "
             "its columns with columns=."

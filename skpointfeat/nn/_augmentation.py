@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from .._aligner import UPRIGHT
 from .._kernels.cuda.arrays import to_host
+from .._poses import UPRIGHT
 from .._typing import Batch, Floats, Integers
 
 AUGMENTATIONS = ("stretch", "flips", "quarter_turns", "z_rotation", "any_rotation")

@@ -1,7 +1,7 @@
 """Preparing a network's input on several threads."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import batched
 
 from .._kernels.threads import each
 
@@ -15,6 +15,5 @@ def in_bursts[Job, Result](
 
     Preparing and using them in turn keeps our threads from competing with torch's.
     """
-    waiting, burst = iter(jobs), n_threads * max(_BURST_BYTES // bytes_each, 1)
-    while taken := list(islice(waiting, burst)):
+    for taken in batched(jobs, n_threads * max(_BURST_BYTES // bytes_each, 1)):
         yield from zip(taken, list(each(work, taken, n_threads)), strict=True)

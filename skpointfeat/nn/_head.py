@@ -11,8 +11,9 @@ from skorch.history import History
 
 from .._backends import with_backends
 from .._errors import naming_sources, numbered
+from .._fitting import fitting_sample
 from .._kernels.cuda.runtime import free_bytes
-from .._mapping import fitting_sample, thread_count
+from .._mapping import thread_count
 from .._normals import check_normals, refuse_undeclared_normals
 from .._parameters import draw_seeds, is_among, require
 from .._typing import Batch, BatchLike, Floats, Integers

@@ -10,15 +10,16 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._aligner import UPRIGHT
 from .._allocation import empty_batch
 from .._backends import stays_on_gpu
 from .._gpu_mapping import upload
+from .._kernels.copies import share_with_copies
 from .._kernels.cuda.arrays import beside, library_of, on_gpu, to_host
 from .._kernels.cuda.filling import append_columns
 from .._kernels.graph import neighbour_graph
 from .._kernels.local import centre
-from .._kernels.tree import build_tree, share_with_copies
+from .._kernels.tree import build_tree
+from .._poses import UPRIGHT
 from .._streaming import describe
 from .._typing import Batch, Floats, Integers
 from .._validation import as_floats, mark_if_tiny

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._aligner import UPRIGHT
 from .._kernels.cuda.arrays import to_host
 from .._kernels.local import centre
 from .._kernels.selection import spread_evenly
+from .._poses import UPRIGHT
 from .._typing import Floats, Integers
 
 # Irrational, so that no lattice sits on the blocks' faces, and no two grids coincide.

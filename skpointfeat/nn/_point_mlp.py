@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .._fitting import FittingBatch, fit_features
 from .._parameters import check_estimator
-from .._streaming import FittingBatch, fit_features
 from .._typing import Floats
 from . import _presets
 from ._classification import Classifier

@@ -15,6 +15,7 @@ from .._parameters import (
     check_option,
     check_positive,
     check_seed,
+    check_up_axis,
     is_among,
     is_integer,
     is_positive,
@@ -140,7 +141,7 @@ class Settings(CloudEstimator):
                 check_integer(name, getattr(self, name), 1)
         self._augmentations()
         check_flag("scale", self.scale)
-        check_option("up_axis", self.up_axis, ["x", "y", "z"])
+        check_up_axis(self.up_axis)
         check_normals(self.normals)
         if self.lr is not None:
             check_positive("lr", self.lr)

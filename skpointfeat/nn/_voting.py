@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import batched, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,8 +60,7 @@ class Voter:
         # The GPU describes many sheets in one launch.
         at_once = _SHEETS_ON_GPU if self.inputs.works_on_gpu(self.clouds) else 1
         n_bytes = 4 * at_once * self.settings["n_points"] * self.inputs.width
-        waiting = iter(sheets)
-        stacks = iter(lambda: list(islice(waiting, at_once)), [])
+        stacks = batched(sheets, at_once)
         for stack, prepared in in_bursts(self._arguments, stacks, n_bytes, self.n_threads):
             for sheet, arguments in zip(stack, prepared, strict=True):
                 tensors = {name: as_tensor(v).to(device) for name, v in arguments.items()}
@@ -74,7 +73,7 @@ class Voter:
         clouds = groupby(self.run(sheets, method), lambda output: output[0].source)
         return with_progress(((1, outputs) for _, outputs in clouds), len(self.clouds), self.label)
 
-    def _arguments(self, sheets: list[Sheet]) -> list[dict[str, Any]]:
+    def _arguments(self, sheets: tuple[Sheet, ...]) -> list[dict[str, Any]]:
         posed = [self.inputs.posed(self.clouds[s.source], s.rows, s.matrix) for s in sheets]
         with numbered([sheet.source for sheet in sheets]):
             tables = self.inputs.tables(posed, [None] * len(posed))

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from mpl_toolkits.mplot3d import Axes3D
 
-from .._aligner import UPRIGHT
 from .._labels import sampling_order
-from .._parameters import check_integer, check_option, require
+from .._parameters import check_integer, check_up_axis, require
+from .._poses import UPRIGHT
 from .._typing import Floats, Integers
 
 #: Beyond this, matplotlib is slow to draw and to turn a cloud.
@@ -72,7 +72,7 @@ def shown_rows(n_points: int, max_points: int, codes: Integers | None = None) ->
 
 def upright(points: Floats, up_axis: str) -> Floats:
     """Give float64 coordinates, turned so that ``up_axis`` is z."""
-    check_option("up_axis", up_axis, ["x", "y", "z"])
+    check_up_axis(up_axis)
     return np.asarray(points[:, :3] @ UPRIGHT[up_axis].T)
 
 

@@ -20,6 +20,8 @@ templates_path = ["_templates"]
 exclude_patterns = ["_templates", "gallery/*.ipynb"]
 html_theme = "furo"
 html_show_copyright = False
+# Quoted options must stay as they are typed.
+smartquotes = False
 myst_heading_anchors = 3
 
 autodoc_typehints = "none"

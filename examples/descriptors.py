@@ -19,9 +19,9 @@ from skpointfeat.plot import plot_cloud, plot_cones, plot_distance_field
 # %%
 # The ELM embedding fits a tiny network to the distances around a point, and keeps its ``k``
 # weights. The default keeps the rough shape, and the paper's sizes keep more.
-corner = int(np.linalg.norm(chair - chair.mean(axis=0), axis=1).argmin())
-plot_distance_field(ELMDistanceFieldEmbedder(), chair, corner)
-plot_distance_field(ELMDistanceFieldEmbedder(k=256, m=1024), chair, corner)
+point = int(np.linalg.norm(chair - chair.mean(axis=0), axis=1).argmin())
+plot_distance_field(ELMDistanceFieldEmbedder(), chair, point)
+plot_distance_field(ELMDistanceFieldEmbedder(k=256, m=1024), chair, point)
 
 # %%
 # The cones count in which directions a point's neighbours lie.

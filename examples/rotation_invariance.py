@@ -31,7 +31,8 @@ for rotation in [None, "z", "any"]:
 
 # %%
 # In a pipeline of your own, the aligner brings every rotation of a cloud to one pose.
-copies = clouds[0] @ Rotation.random(4, rng=random).as_matrix()
+(chair,), _ = make_shapes(1, 2000, classes=["chair"])
+copies = chair @ Rotation.random(4, rng=random).as_matrix()
 plot_alignment(CanonicalPoseAligner(), copies)
 
 # %%

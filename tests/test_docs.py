@@ -49,8 +49,12 @@ def test_the_manual_builds_without_warnings_and_its_examples_learn(tmp_path):
     command = [sys.executable, "-m", "sphinx", "-W", "-q", "docs", "manual"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
+    # Sphinx silently overwrites a page that is named like one of its own, such as "search".
+    for page in ROOT.glob("docs/*.md"):
+        title = page.read_text("utf-8").splitlines()[0].removeprefix("# ")
+        assert f"<h1>{title}" in (tmp_path / "manual" / f"{page.stem}.html").read_text("utf-8")
 
-    pages = {path.stem: path.read_text() for path in tmp_path.glob("docs/gallery/*.rst")}
+    pages = {path.stem: path.read_text("utf-8") for path in tmp_path.glob("docs/gallery/*.rst")}
     assert EXAMPLES.keys() == {path.stem for path in ROOT.glob("examples/*.py")}
     for name, (n_pictures, least) in EXAMPLES.items():
         assert len(list(tmp_path.glob(f"docs/gallery/images/sphx_glr_{name}_*.png"))) == n_pictures
@@ -70,7 +74,7 @@ def test_docstring_examples(name):
 
 
 def test_every_public_name_is_in_the_api_and_every_estimator_has_an_example():
-    assert PUBLIC.keys() <= set(re.findall(r"\w+", (ROOT / "docs" / "api.rst").read_text()))
+    assert PUBLIC.keys() <= set(re.findall(r"\w+", (ROOT / "docs" / "api.rst").read_text("utf-8")))
     assert all(">>>" in item.__doc__ for item in PUBLIC.values() if hasattr(item, "fit"))
 
 
@@ -79,7 +83,7 @@ def test_the_notebook_is_the_quick_start_with_pictures():
     plain = "\n".join(
         cell.source for cell in cells if "picture" not in cell.metadata.get("tags", [])
     )
-    script = ast.parse(NOTEBOOK.with_suffix(".py").read_text()).body[1:]
+    script = ast.parse(NOTEBOOK.with_suffix(".py").read_text("utf-8")).body[1:]
     assert ast.unparse(ast.parse(plain)) == ast.unparse(script)
 
 

@@ -117,7 +117,8 @@ def plot_importance(
     max_points : int, default=20_000
         A larger cloud is thinned for display. The model is given all its points.
     ax : matplotlib axes, optional
-        By default, new 3-D axes. Plain 2-D axes show the cloud from above.
+        By default, new 3-D axes, turned so that the reddest point is on the right. Plain 2-D
+        axes show the cloud from above.
 
     Returns
     -------
@@ -139,6 +140,10 @@ def plot_importance(
     values = point_importance(
         model, cloud, label=label, n_patches=n_patches, patch_share=patch_share
     )
+    if ax is None:
+        # Seen from the side, the points that matter most are not mixed up with those behind them.
+        x, y, _ = points[values[rows].argmax()] - points.mean(axis=0)
+        (ax := one_axes(None)).view_init(azim=np.degrees(np.arctan2(y, x)) - 90)
     drawn = draw_points(ax := one_axes(ax), points, values[rows], cmap=_HEAT)
     add_colour_bar(ax, drawn, "lead lost when hidden")
     ax.set_title(f"Evidence for {as_text(model.predict([cloud])[0] if label is None else label)}")

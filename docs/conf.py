@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from importlib import metadata
 from pathlib import Path
 
@@ -50,3 +51,12 @@ sphinx_gallery_conf = {
     "download_all_examples": False,
     "write_computation_times": False,
 }
+
+
+def link_to_gallery(app, name, source):
+    """A link that opens an example's script in the repository opens its page here."""
+    source[0] = re.sub(r"\(\.\./examples/(\w+)\.py\)", r"(gallery/\1.rst)", source[0])
+
+
+def setup(app):
+    app.connect("source-read", link_to_gallery)

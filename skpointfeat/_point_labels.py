@@ -83,8 +83,8 @@ def encode_points(labels: list[Any], ignore_label: Any) -> tuple[Any, list[Integ
         for value in values:
             if names_no_class(value):
                 raise CloudError(
-                    f"has the point label {value}, which names no class. Mark unlabelled points "
-                    "with ignore_label.",
+                    f"has the point label {value}, which names no class. Replace it with "
+                    "ignore_label, which is -1 by default.",
                     index,
                 )
         tables.append((values, places.astype(np.min_scalar_type(len(values)))))

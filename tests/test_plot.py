@@ -13,7 +13,9 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -47,6 +49,12 @@ def legend_of(ax):
 
 def render(axes):
     np.ravel(axes)[0].figure.savefig(BytesIO(), dpi=20)
+
+
+def pixels(ax):
+    """Give the figure as RGB from 0 to 1, with its bottom row first."""
+    ax.figure.canvas.draw()
+    return np.asarray(ax.figure.canvas.buffer_rgba())[::-1, :, :3] / 255
 
 
 class Reach(ClassifierMixin, BaseEstimator):
@@ -148,7 +156,12 @@ def test_users_text_is_not_mathematics():
 def test_values_may_be_a_column_a_name_or_an_array():
     values = np.arange(200.0)
     table = pd.DataFrame({"heat": values, "z": CLOUD[:, 2], "X": CLOUD[:, 0], "y": CLOUD[:, 1]})
-    for cloud, given in [(table, "heat"), (np.c_[CLOUD, values], -1), (CLOUD, values)]:
+    for cloud, given in [
+        (table, "heat"),
+        (np.c_[CLOUD, values], -1),
+        (CLOUD, values),
+        (CLOUD, values[:, None]),
+    ]:
         points, found = drawn(plot.plot_cloud(cloud, values=given))
         assert_array_equal(np.c_[points, found], np.c_[CLOUD, values])
     rgb = np.random.default_rng(0).random((200, 3))
@@ -189,9 +202,9 @@ def test_a_bad_cloud_is_named_by_its_place_and_source():
 def test_truth_and_prediction_share_colours_and_mistakes_skip_unlabelled_points():
     truth, predicted = np.resize([1, 2, 2, -1], 200), np.resize([0, 2, 2, 2], 200)
     axes = plot.plot_segmentation(CLOUD, truth, predicted)
-    true, guessed, marks = (drawn(ax)[1] for ax in axes)
+    true, guessed = (drawn(ax)[1] for ax in axes[:2])
     assert_array_equal((true == guessed).all(axis=1), truth == predicted)
-    assert_array_equal(marks[:, 0] > marks[:, 1], truth == 1)
+    assert_array_equal(drawn(axes[2])[0], CLOUD[truth == 1])
     assert axes[2].get_title() == "Mistakes: 50 of 150 (33.3%)"
     thinned = plot.plot_segmentation(CLOUD, truth, predicted, max_points=10)
     assert thinned[2].get_title() == axes[2].get_title()
@@ -232,16 +245,19 @@ def test_the_default_slice_cuts_across_the_surface():
     assert "y" in axes[1].get_xlabel() + axes[1].get_ylabel()
 
 
-def test_spikes_are_the_cones_shares():
+@pytest.mark.parametrize(
+    ("up_axis", "turn"), [("z", np.eye(3)), ("y", [[1, 0, 0], [0, 0, 1], [0, -1, 0]])]
+)
+def test_spikes_are_the_cones_shares(up_axis, turn):
     odf, rows = ODF(directions=12).fit([CLOUD]), [5, -1, 60]
-    ax = plot.plot_cones(odf, CLOUD, rows, half_angle=50)
+    ax = plot.plot_cones(odf, CLOUD, rows, half_angle=50, up_axis=up_axis)
     assert odf.pivot == "xy"
     paths = np.array([np.transpose(line.get_data_3d()).reshape(3, 3, 3) for line in ax.lines])
-    assert_allclose(paths[0, :, 0], CLOUD[rows])
+    assert_allclose(paths[0, :, 0], CLOUD[rows] @ turn)
     shares = reference.cone_shares(CLOUD, odf.directions_, [50], [32], None, rows).T
     spikes = paths[:, :, 1] - paths[:, :, 0]
     expected = odf.directions_[:, None] * (shares / shares.max(axis=0))[..., None]
-    assert_allclose(spikes / np.linalg.norm(spikes, axis=2).max(), expected, atol=1e-6)
+    assert_allclose(spikes / np.linalg.norm(spikes, axis=2).max(), expected @ turn, atol=1e-6)
 
 
 def test_importance_is_the_lead_lost_with_the_points():
@@ -268,9 +284,9 @@ def test_importance_finds_the_part_that_tells_classes_apart(head):
     assert plot.point_importance(model, clouds[0]).argmax() < 3
 
 
-def search_over(grid, **options):
+def search_over(grid, kind=GridSearchCV, **options):
     rows = np.random.default_rng(0).normal(size=(120, 2))
-    return GridSearchCV(SVC(), grid, cv=2, **options).fit(rows, rows.prod(axis=1) > 0)
+    return kind(SVC(), grid, cv=2, **options).fit(rows, rows.prod(axis=1) > 0)
 
 
 def curve(ax):
@@ -287,6 +303,13 @@ def test_a_curve_joins_the_best_scores_at_each_value():
     assert_allclose(
         axes[0].lines[-1].get_xydata(), [[search.best_params_["C"], search.best_score_]]
     )
+    bar = (
+        axes[0]
+        .containers[0]
+        .lines[2][0]
+        .get_segments()[list(scores.index).index(search.best_params_["C"])]
+    )
+    assert_allclose(np.ptp(bar[:, 1]), 2 * search.cv_results_["std_test_score"][search.best_index_])
     assert axes[0].get_ylim() == axes[1].get_ylim()
     render(axes)
 
@@ -308,10 +331,13 @@ def test_several_grids_and_scorers_and_a_failed_candidate():
         (lambda: plot.plot_cloud(np.stack([CLOUD] * 2)), "cloud must be one cloud"),
         (lambda: plot.plot_cloud(CLOUD, labels=SIDES[1:]), "each of the 200 points"),
         (lambda: plot.plot_cloud(CLOUD, labels="chair"), "each of the 200 points"),
-        (lambda: plot.plot_cloud(CLOUD, labels=SIDES, values=2), "not both"),
+        (lambda: plot.plot_cloud(CLOUD, labels=SIDES, values=2), "only one of"),
         (lambda: plot.plot_cloud(CLOUD, values=SIDES), "pass labels"),
         (lambda: plot.plot_cloud(CLOUD, values=3), "a column number below 3"),
         (lambda: plot.plot_cloud(CLOUD, values=CLOUD), "from 0 to 1"),
+        (lambda: plot.plot_cloud(CLOUD, c=CLOUD[:, 0]), "pass values="),
+        (lambda: plot.plot_cloud(CLOUD, s=CLOUD[:, 0]), "cannot differ"),
+        (lambda: plot.plot_cloud(CLOUD, labels=SIDES, classes=["left"]), "includes"),
         (lambda: plot.plot_cloud(CLOUD, up_axis="up"), "up_axis"),
         (lambda: plot.plot_clouds(CLOUD), "wrap it in a list"),
         (lambda: plot.plot_clouds([CLOUD], ["a", "b"]), "2 labels for 1"),
@@ -337,3 +363,83 @@ def test_models_must_be_fitted():
         plot.plot_search(GridSearchCV(SVC(), {"C": [1]}))
     with pytest.raises(NotFittedError):
         plot.plot_importance(Reach(), CLOUD)
+
+
+@pytest.mark.parametrize("sides", [(1, 1, 1), (1, 1, 4), (40, 3, 1), (1, 1, 0)])
+def test_a_cloud_fills_its_axes_and_stays_inside_from_any_heading(sides):
+    ax, spans = plot.plot_cloud(grid(4, 4, 4) * sides, color=np.array([1.0, 0, 0])), []
+    for heading in (-60, 0, 45):
+        ax.view_init(azim=heading)
+        rows, columns = np.nonzero(pixels(ax)[..., 1] < 0.5)
+        x, y = ax.transAxes.inverted().transform(np.c_[columns, rows]).T
+        assert -0.01 < min(x.min(), y.min()) < max(x.max(), y.max()) < 1.01
+        spans += [np.ptp(x), np.ptp(y)]
+    assert max(spans) > 0.85
+
+
+@pytest.mark.parametrize("options", [{}, {"marker": "x"}, {"lw": 1}])
+def test_points_show_and_the_legend_fits(options):
+    ax = plot.plot_cloud(CLOUD, labels=np.full(200, "a rather long name for a class"), **options)
+    image = pixels(ax)
+    assert (image[..., 2] - image[..., 0] > 0.3).sum() > 2000
+    assert ax.get_legend().get_window_extent().x1 <= ax.figure.bbox.x1
+
+
+def test_classes_keep_their_colours_when_others_are_absent():
+    for labels, classes in [(np.array([0, 3, 40]), None), (np.array([*"abc"]), [*"cbad"])]:
+        every, some = (
+            legend_of(plot.plot_cloud(CLOUD, labels=np.resize(own, 200), classes=classes))
+            for own in (labels, labels[1:])
+        )
+        assert all((every[name] == colour).all() for name, colour in some.items())
+
+
+def test_a_lone_mistake_shows_in_a_dense_cloud():
+    cloud = np.random.default_rng(0).random((5000, 3))
+    cloud[0] = 0.5
+    ax = plot.plot_segmentation(cloud, np.ones(5000), np.arange(5000) > 0)[2]
+    ax.set_title("")
+    image, box = pixels(ax), ax.get_window_extent()
+    assert (image[:, int(box.x0) : int(box.x1)].max(axis=2) < 0.3).sum() >= 4
+
+
+@pytest.mark.parametrize(
+    ("up_axis", "plane", "order"), [("z", "xz", [0, 1, 2]), ("y", "yz", [0, 2, 1])]
+)
+def test_a_slice_is_drawn_the_right_way_up(up_axis, plane, order):
+    # The point is on top of a block, so the distance is great only above it.
+    block = grid(9, 9, 9)[:, order]
+    ax = plot.plot_distance_field(ELM(radius=0.6), block, 368, plane=plane, up_axis=up_axis)[1]
+    image = pixels(ax)
+    above, below = (
+        image[y, x, 1] for x, y in ax.transData.transform([[0, 0.9], [0.1, -0.9]]).astype(int)
+    )
+    assert above > 0.7 > 0.5 > below
+
+
+def test_importance_does_not_make_up_evidence():
+    clouds, labels = np.array([CLOUD * (1 + 9 * (n % 3)) for n in range(6)]), np.arange(6) % 3
+    nearest = make_pipeline(PointPooling(), KNeighborsClassifier(1)).fit(clouds, labels)
+    ax = plot.plot_importance(nearest, CLOUD)
+    assert ax.get_title() == "No one patch decides for 0"
+    assert_allclose(ax.collections[0].to_rgba(0.0)[:3], 0.8)
+    pairwise = make_pipeline(PointPooling(), SVC(decision_function_shape="ovo"))
+    with pytest.raises(ValueError, match="'ovr'"):
+        plot.point_importance(pairwise.fit(clouds, labels), CLOUD)
+
+
+def test_a_halving_search_shows_all_candidates_and_the_star_is_the_choice():
+    halving = search_over({"C": [0.1, 1, 10]}, HalvingGridSearchCV, min_resources=40)
+    assert_allclose(
+        curve(*plot.plot_search(halving))[:, 1], halving.all_cv_results_["mean_test_score"][:3]
+    )
+    (ax,) = plot.plot_search(search_over({"C": [0.01, 10]}, refit=lambda results: 0))
+    assert ax.lines[-1].get_xdata().tolist() == [0.01]
+
+
+def test_estimators_among_the_values_can_be_told_apart():
+    pools = [PointPooling(features=ELM(k=k), regions="all") for k in (4, 5)]
+    search = GridSearchCV(make_pipeline(pools[0], SVC()), {"pointpooling": pools}, cv=2)
+    (ax,) = plot.plot_search(search.fit([CLOUD[:9]] * 4, [0, 1] * 2))
+    first, second = (tick.get_text() for tick in ax.get_xticklabels())
+    assert first != second

@@ -73,6 +73,6 @@ def plot_alignment(
 
 def _draw(ax: Any, points: Floats, heights: Floats, frame: Floats) -> None:
     """``frame`` holds the centroid, and then the end of each axis."""
-    draw_points(ax, points, heights)
+    draw_points(ax, points, heights, frame)
     for end, (name, colour) in zip(frame[1:], _AXIS_COLOURS.items(), strict=True):
         draw_lines(ax, frame[:1], end, color=colour, label=name)

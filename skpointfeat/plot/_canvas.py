@@ -1,11 +1,14 @@
 """Axes, and drawing points and lines on them. 2-D axes show a cloud from above."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import product
+from typing import Any, cast
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.collections import PathCollection
 from mpl_toolkits.mplot3d import Axes3D
 
 from .._labels import sampling_order
@@ -81,33 +84,53 @@ def _frame(ax: Any, points: Floats) -> None:
     names = "xyz" if is_solid(ax) else "xy"
     points = points[:, : len(names)]
     if ax.has_data():
-        points = np.vstack([points, np.transpose([getattr(ax, f"get_{n}lim")() for n in names])])
+        points = np.vstack([points, *product(*(getattr(ax, f"get_{n}lim")() for n in names))])
     low, high = points.min(axis=0), points.max(axis=0)
-    sides = np.maximum(high - low, _THINNEST * ((high - low).max() or 1))
-    limits = (low + high)[:, None] / 2 + np.outer(sides, [-0.52, 0.52])
+    middle, sides = (low + high) / 2, np.maximum(high - low, _THINNEST * ((high - low).max() or 1))
+    limits = middle[:, None] + np.outer(sides, [-0.52, 0.52])
     ax.set(**{f"{name}lim": limit for name, limit in zip(names, limits, strict=True)})
     if is_solid(ax):
-        ax.set_box_aspect(sides, zoom=1.12)
-        ax.set_proj_type("ortho")
+        ax.set(proj_type="ortho", box_aspect=tuple(sides))
+        ax.set_box_aspect(tuple(sides), zoom=_zoom_to_fill(ax, points - middle, sides.max()))
         ax.set_axis_off()
     else:
         ax.set_aspect("equal")
 
 
-def draw_points(ax: Any, points: Floats, colours: Any, **options: Any) -> Any:
-    """Draw points in one colour, or with a value or an RGBA row each. Gives the collection."""
-    _frame(ax, points)
+def _zoom_to_fill(ax: Any, offsets: Floats, longest: float) -> float:
+    """Give the zoom at which points about the middle just fit, seen from any heading."""
+    across, tilt = np.hypot(*offsets.T[:2]), np.radians(ax.elev)
+    upwards = abs(offsets[:, 2] * np.cos(tilt)) + across * abs(np.sin(tilt))
+    projection, reach = ax.get_proj(), max(across.max(), upwards.max(), longest / 4)
+    scale = np.linalg.norm(projection[0, :3]) / abs(projection[3, 3])
+    return float(0.97 * abs(ax.viewLim.extents).min() / (scale * reach))
+
+
+def draw_points(
+    ax: Any, points: Floats, colours: Any, room_for: Any = (), **options: Any
+) -> PathCollection:
+    """Frame and draw points, in one colour or with a value or a colour each.
+
+    The view also has ``room_for`` some further places.
+    """
+    _frame(ax, np.vstack([points, np.reshape(room_for, (-1, 3))]))
     area = min(ax.get_position().size * ax.figure.bbox.size / ax.figure.dpi * 72) ** 2
-    style = {"s": np.clip(0.25 * area / len(points), 0.8, 24), "linewidths": 0, "rasterized": True}
     # From above, higher points hide lower ones.
     order = np.arange(len(points)) if is_solid(ax) else np.argsort(points[:, 2], kind="stable")
-    if isinstance(colours, np.ndarray):
-        style["c"] = colours[order]
-    else:
-        style["color"] = colours
+    style: Any = {"c": colours[order]} if isinstance(colours, np.ndarray) else {"color": colours}
+    style["s"] = np.clip(0.25 * area / len(points), 0.8, 24)
+    return draw_on_top(ax, points[order], **style | options)
+
+
+def draw_on_top(ax: Any, points: Floats, **options: Any) -> PathCollection:
+    """Draw points over whatever is there, and leave the view as it is."""
+    # An outline would swell a dot, but some markers are nothing else.
+    style = {"rasterized": True} | ({} if "marker" in options else {"linewidth": 0})
     if is_solid(ax):
-        return ax.scatter(*points.T, **style | _UNCLIPPED | {"depthshade": False} | options)
-    return ax.scatter(*points[order, :2].T, **style | options)
+        ax.computed_zorder = False
+        style |= _UNCLIPPED | {"depthshade": False}
+    style |= normalize_kwargs(options, PathCollection)
+    return cast(PathCollection, ax.scatter(*points.T[: 3 if is_solid(ax) else 2], **style))
 
 
 def draw_lines(ax: Any, starts: Floats, ends: Floats, **options: Any) -> Any:
@@ -119,6 +142,12 @@ def draw_lines(ax: Any, starts: Floats, ends: Floats, **options: Any) -> Any:
     return ax.plot(*path.T[:2], **options)[0]
 
 
+def make_room_on_the_right(ax: Any) -> None:
+    """Keep the axes' right edge still as they shrink, or a layout misjudges what sticks out."""
+    ax.set_anchor("E")
+
+
 def add_colour_bar(ax: Any, coloured: Any, label: str | None = None) -> None:
     """Put the scale of something that was drawn beside its axes."""
+    make_room_on_the_right(ax)
     ax.figure.colorbar(coloured, cax=ax.inset_axes([1.04, 0.15, 0.04, 0.7]), label=label)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like, to_rgba
 
 from .._containers import channel_names
 from .._labels import as_labels
@@ -18,6 +19,7 @@ from ._canvas import (
     add_colour_bar,
     as_text,
     axes_for,
+    draw_on_top,
     draw_points,
     one_axes,
     shown_rows,
@@ -27,6 +29,8 @@ from ._classes import Palette, class_colours
 from ._inputs import as_cloud, coordinates_of
 
 _WRONG = "tab:red"
+# In square points, so that a lone mistake shows in a dense cloud.
+_MISTAKE_SIZE = 5
 
 
 def plot_cloud(
@@ -34,6 +38,7 @@ def plot_cloud(
     *,
     labels: Any = None,
     values: Any = None,
+    classes: Any = None,
     ignore_label: Any = -1,
     up_axis: str = "z",
     max_points: int = MAX_POINTS,
@@ -50,6 +55,9 @@ def plot_cloud(
     values : int, str, or array of shape (n_points,) or (n_points, 3), optional
         A column's number or name, a number for each point, or its red, green and blue from 0
         to 1. A point whose value is not finite is grey.
+    classes : sequence, optional
+        Every class, so that text labels keep their colours from one cloud to the next. Whole
+        numbers always do.
     ignore_label : label or None, default=-1
         Marks points with no label, which are grey.
     up_axis : {"x", "y", "z"}, default="z"
@@ -59,6 +67,7 @@ def plot_cloud(
         By default, new 3-D axes. Plain 2-D axes show the cloud from above.
     **options
         For matplotlib's ``scatter``, such as ``cmap``, ``vmax`` or the marker size ``s``.
+        Each applies to all the points.
 
     Returns
     -------
@@ -75,12 +84,16 @@ def plot_cloud(
     >>> ax = plot_cloud(described[0], values=3)
     """
     checked = as_cloud(cloud)
-    if labels is not None and values is not None:
-        raise ValueError("Pass labels or values, not both: a point has one colour.")
+    if sum(given is not None for given in (labels, values, options.get("color"))) > 1:
+        raise ValueError("Pass only one of labels, values and color: a point has one colour.")
+    options = _for_all_points(options)
     if labels is not None:
         check_ignore_label(ignore_label)
-        classes, (codes,) = encode_points([_labels_of(checked, labels, "labels")], ignore_label)
-        palette, rows = Palette(classes), shown_rows(len(checked), max_points, codes)
+        found, (codes,) = encode_points([_labels_of(checked, labels, "labels")], ignore_label)
+        palette, rows = (
+            Palette(found.tolist(), classes),
+            shown_rows(len(checked), max_points, codes),
+        )
         points, ax = upright(checked[rows], up_axis), one_axes(ax)
         draw_points(ax, points, palette(codes[rows]), **options)
         palette.add_legend(ax, codes)
@@ -94,7 +107,7 @@ def plot_cloud(
     numbers, ax = numbers[rows], one_axes(ax)
     known = np.isfinite(numbers).reshape(len(rows), -1).all(axis=1)
     if not known.all():
-        draw_points(ax, points[~known], FAINT, s=options.get("s", 2))
+        draw_points(ax, points[~known], FAINT, points, s=options.get("s", 2))
     if known.any():
         drawn = draw_points(ax, points[known], numbers[known], **options)
         if numbers.ndim == 1:
@@ -114,7 +127,7 @@ def plot_clouds(
 ) -> Any:
     """Draw some clouds of a batch, each under its index, its class and any other prediction.
 
-    Classes take turns, so that all are seen. Mistakes come first, with their titles in red.
+    Mistakes come first, with their titles in red. Classes then take turns.
 
     Parameters
     ----------
@@ -152,7 +165,7 @@ def plot_clouds(
     chosen = np.lexsort([_turns(2 * codes + wrong), ~wrong])[:max_clouds].tolist()
     shown = [coordinates_of(clouds, index) for index in chosen]
     shown = [upright(xyz[shown_rows(len(xyz), max_points)], up_axis) for xyz in shown]
-    colours = class_colours(len(classes))
+    colours = class_colours(list(classes))
     axes = axes_for(axes, [True] * len(chosen), 5, (2.0, 2.2))
     for ax, index, points in zip(axes, chosen, shown, strict=True):
         draw_points(
@@ -171,17 +184,20 @@ def plot_segmentation(
     y_true: Any,
     y_pred: Any,
     *,
+    classes: Any = None,
     ignore_label: Any = -1,
     up_axis: str = "z",
     max_points: int = MAX_POINTS,
     axes: Any = None,
 ) -> Any:
-    """Draw a cloud's true point labels, its predicted ones, and where they differ.
+    """Draw a cloud's true point labels, its predicted ones, and in black where they differ.
 
     Parameters
     ----------
     cloud : array of shape (n_points, 3 + c)
     y_true, y_pred : array of shape (n_points,)
+    classes : sequence, optional
+        As in :func:`plot_cloud`.
     ignore_label : label or None, default=-1
         Marks points with no true label. They are grey, and are never mistakes.
     up_axis : {"x", "y", "z"}, default="z"
@@ -203,20 +219,32 @@ def plot_segmentation(
     """
     checked = as_cloud(cloud)
     given = [_labels_of(checked, y_true, "y_true")], [_labels_of(checked, y_pred, "y_pred")]
-    classes, (truth,), (predicted,) = encode_pair(*given, ignore_label)
-    palette, scored = Palette(classes), truth != IGNORED
+    found, (truth,), (predicted,) = encode_pair(*given, ignore_label)
+    palette, scored = Palette(found, classes), truth != IGNORED
     wrong = scored & (truth != predicted)
     rows = shown_rows(len(checked), max_points, 2 * truth.astype(np.intp) + wrong)
     points = upright(checked[rows], up_axis)
     axes = axes_for(axes, [True] * 3, 3, (3.8, 3.6))
     draw_points(axes[0], points, palette(truth[rows]))
     draw_points(axes[1], points, palette(predicted[rows]))
-    draw_points(axes[2], points, np.where(wrong[rows], _WRONG, FAINT))
-    palette.add_legend(axes[1], truth, predicted)
+    size = draw_points(axes[2], points, FAINT).get_sizes()[0]
+    draw_on_top(axes[2], points[wrong[rows]], color="black", s=max(size, _MISTAKE_SIZE))
+    palette.add_legend(axes[2], truth, predicted)
     count = f"{wrong.sum():,} of {scored.sum():,} ({wrong.sum() / scored.sum():.1%})"
     for ax, title in zip(axes, ["Truth", "Prediction", f"Mistakes: {count}"], strict=True):
         ax.set_title(title)
     return axes
+
+
+def _for_all_points(options: dict[str, Any]) -> dict[str, Any]:
+    """Refuse options with an entry for each point: they would not follow thinning and sorting."""
+    if "color" in options:
+        require(is_color_like(options["color"]), "color", options["color"], "one colour")
+        options = options | {"color": to_rgba(options["color"])}
+    for name, value in options.items():
+        if name == "c" or np.size(value) > 4:
+            raise ValueError(f"{name}= cannot differ between points. To colour them, pass values=.")
+    return options
 
 
 def _labels_of(cloud: Floats, labels: Any, name: str) -> Any:
@@ -237,6 +265,7 @@ def _named_values(values: Any, cloud: Floats, channels: Any) -> tuple[str | None
         column = names.index(values) if isinstance(values, str) else int(values)
         return as_text(names[column]) if channels or column in range(3) else None, cloud[:, column]
     given: Any = np.ma.asarray(in_main_memory(values))
+    given = given[:, 0] if given.shape[1:] == (1,) else given
     if given.dtype.kind not in "biuf" or given.shape not in [(len(cloud),), (len(cloud), 3)]:
         raise ValueError(
             f"values must hold one number or three for each of the {len(cloud)} points, but has "

@@ -79,11 +79,12 @@ def plot_cones(
     gap = np.median(KDTree(centres).query(centres, [2])[0]) or np.inf
     longest = min(_GAP_SHARE * gap, _SIDE_SHARE * np.ptp(shown, axis=0).max())
     lengths = longest * shares / np.maximum(shares.max(axis=1, keepdims=True), 1e-9)
+    directions = upright(odf.directions_, up_axis)
+    tips = centres + lengths.T[..., None] * directions[:, None]
 
-    draw_points(ax := one_axes(ax), shown, FAINT)
-    for direction, own in zip(upright(odf.directions_, up_axis), lengths.T, strict=True):
-        colour = 0.9 * direction**2
-        draw_lines(ax, centres, centres + np.outer(own, direction), color=colour, linewidth=1.3)
+    draw_points(ax := one_axes(ax), shown, FAINT, tips)
+    for direction, own in zip(directions, tips, strict=True):
+        draw_lines(ax, centres, own, color=0.9 * direction**2, linewidth=1.3)
     ax.set_title(f"{len(odf.directions_)} cones of {angle:g}°, {rank} neighbours")
     return ax
 

@@ -22,7 +22,7 @@ from ._canvas import (
 )
 from ._inputs import as_cloud, check_row, features_at, fitted_on_cpu
 
-_PLANES = {"xz": np.eye(3)[[0, 2]], "yz": np.eye(3)[[1, 2]], "xy": np.eye(3)[[0, 1]]}
+_PLANES = ("xz", "yz", "xy")
 _PIXELS, _MOST_DOTS = 101, 500
 # Points this near the slice, in radii, are drawn on it.
 _SLAB = 0.1
@@ -54,7 +54,7 @@ def plot_distance_field(
         The cloud's axes along which the slice runs. By default, those on which the field varies
         most, so that it cuts across the surface.
     up_axis : {"x", "y", "z"}, default="z"
-        The axis that is drawn upright in the first picture.
+        The axis that is drawn upright.
     max_points : int, default=20_000
         A larger cloud is thinned for display. The field is that of all its points.
     axes : three matplotlib axes, optional
@@ -84,10 +84,12 @@ def plot_distance_field(
     pixels = np.stack(np.meshgrid(*[np.linspace(-1, 1, _PIXELS)] * 2), axis=-1)
     inside = np.linalg.norm(pixels, axis=-1) <= 1
     # No place in the ball is farther than one radius from the point itself.
-    nearby = KDTree(np.unique(offsets[lengths <= 2], axis=0))
-    slices = {name: nearby.query(pixels[inside] @ own)[0] for name, own in _PLANES.items()}
-    plane = plane or max(slices, key=lambda name: slices[name].std())
-    field, spanning = slices[plane], _PLANES[plane]
+    nearby = KDTree(offsets[tree.row[lengths[tree.row] <= 2]], balanced_tree=False)
+    # The up axis, if a plane has it, comes second.
+    planes = [p[::-1] if p[0] == up_axis else p for p in ([plane] if plane else _PLANES)]
+    slices = {name: nearby.query(pixels[inside] @ _spanning(name))[0] for name in planes}
+    plane = max(slices, key=lambda name: slices[name].std())
+    field, spanning = slices[plane], _spanning(plane)
     (weights,) = features_at(embedder, xyz, tree, np.array([point]))
     rebuilt = embedder._hidden_layer(pixels[inside] @ spanning) @ weights
 
@@ -95,8 +97,8 @@ def plot_distance_field(
     points, in_ball = upright(xyz[rows], up_axis), lengths[rows] <= 1
     axes = axes_for(axes, [True, False, False], 3, (3.7, 3.4))
     require(not any(map(is_solid, axes[1:])), "axes", axes, "2-D, but for the first")
-    draw_points(axes[0], points, np.where(in_ball, "tab:blue", FAINT))
     rim = upright(centre + radius * _circle() @ spanning, up_axis)
+    draw_points(axes[0], points, np.where(in_ball, "tab:blue", FAINT), rim)
     draw_lines(axes[0], rim[:-1], rim[1:], color="tab:red")
     axes[0].set_title(f"Point {point}, radius {radius:.3g}")
 
@@ -112,6 +114,10 @@ def plot_distance_field(
         ax.set(title=title, xlabel=plane[0], ylabel=plane[1], xticks=[-1, 0, 1], yticks=[-1, 0, 1])
     add_colour_bar(axes[2], drawn, "distance to the cloud")
     return axes
+
+
+def _spanning(plane: str) -> Floats:
+    return np.eye(3)[["xyz".index(axis) for axis in plane]]
 
 
 def _circle() -> Floats:

@@ -51,7 +51,7 @@ def point_importance(
     label : label, optional
         The class to explain. By default, the predicted one.
     n_patches : int, default=64
-        Each costs one prediction.
+        Each costs a copy of the cloud, and one prediction.
     patch_share : float, default=0.1
         The share of the points in a patch.
 
@@ -75,6 +75,7 @@ def point_importance(
     valid = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
     require(valid and is_classifier(model), "model", model, "a classifier of whole clouds")
     check_is_fitted(model)
+    _refuse_pairwise_scores(getattr(model, "best_estimator_", model))
     check_integer("n_patches", n_patches, 2)
     valid = is_positive(patch_share) and patch_share < 1
     require(valid, "patch_share", patch_share, "a number between 0 and 1")
@@ -86,11 +87,12 @@ def point_importance(
     scores = [_scores(model, [cloud])]
     at_once = max(_POINTS_AT_ONCE // len(checked), 1)
     for group in batched(_patches(checked[:, :3], n_patches, patch_share), at_once):
-        patches += map(np.flatnonzero, group)
+        patches += map(np.packbits, group)
         scores.append(_scores(model, [some_rows(cloud, checked, _without(own)) for own in group]))
     whole, *leads = _leads(model, np.concatenate(scores), classes.index(label))
     falls, counts = np.zeros((2, len(checked)))
-    for rows, lead in zip(patches, leads, strict=True):
+    for packed, lead in zip(patches, leads, strict=True):
+        rows = np.flatnonzero(np.unpackbits(packed))
         falls[rows] += whole - lead
         counts[rows] += 1
     return np.asarray(falls / counts)
@@ -140,13 +142,16 @@ def plot_importance(
     values = point_importance(
         model, cloud, label=label, n_patches=n_patches, patch_share=patch_share
     )
+    low, high = values.min(), values.max()
+    scale = {"vmin": low, "vmax": high if high > low else low + 1}
     if ax is None:
         # Seen from the side, the points that matter most are not mixed up with those behind them.
         x, y, _ = points[values[rows].argmax()] - points.mean(axis=0)
         (ax := one_axes(None)).view_init(azim=np.degrees(np.arctan2(y, x)) - 90)
-    drawn = draw_points(ax := one_axes(ax), points, values[rows], cmap=_HEAT)
+    drawn = draw_points(ax := one_axes(ax), points, values[rows], cmap=_HEAT, **scale)
     add_colour_bar(ax, drawn, "lead lost when hidden")
-    ax.set_title(f"Evidence for {as_text(model.predict([cloud])[0] if label is None else label)}")
+    name = as_text(model.predict([cloud])[0] if label is None else label)
+    ax.set_title(f"Evidence for {name}" if high > low else f"No one patch decides for {name}")
     return ax
 
 
@@ -170,6 +175,12 @@ def _without(patch: Mask) -> Integers:
     return rows
 
 
+def _refuse_pairwise_scores(model: Any) -> None:
+    for name, value in model.get_params().items():
+        if name.endswith("decision_function_shape") and len(model.classes_) > 2:
+            require(value != "ovo", name, value, "'ovr', which gives a score for each class")
+
+
 def _scores(model: Any, clouds: list[Any]) -> Floats:
     if not hasattr(model, "decision_function"):
         require(hasattr(model, "predict_proba"), "model", model, "one that scores its classes")
@@ -179,8 +190,6 @@ def _scores(model: Any, clouds: list[Any]) -> Floats:
 
 
 def _leads(model: Any, scores: Floats, column: int) -> Floats:
-    valid = scores.shape[1] == len(model.classes_)
-    require(valid, "model", model, "one that gives a score for each class")
     if not hasattr(model, "decision_function"):
         # A forest gives some classes no votes at all.
         scores = np.log(np.maximum(scores, scores[scores > 0].min() / 2))

@@ -41,8 +41,8 @@ def axes_for(given: Any, solid: Sequence[bool], n_columns: int, size: tuple[floa
     figure = plt.figure(figsize=(size[0] * n_columns, size[1] * n_rows), layout="constrained")
     return np.array(
         [
-            figure.add_subplot(n_rows, n_columns, place, projection="3d" if is_solid else None)
-            for place, is_solid in enumerate(solid, 1)
+            figure.add_subplot(n_rows, n_columns, place, projection="3d" if in_3d else None)
+            for place, in_3d in enumerate(solid, 1)
         ]
     )
 

@@ -22,7 +22,7 @@ MAX_POINTS = 20_000
 FAINT = "0.8"
 # As a share of the longest side. A flat cloud still needs a box.
 _THINNEST = 0.02
-# 3-D axes are a square, which a corner of the cloud may leave as it is turned.
+# 3-D axes are a square, which a cloud may leave when the view is tilted.
 _UNCLIPPED = {"clip_on": False, "in_layout": False}
 
 
@@ -133,13 +133,14 @@ def draw_on_top(ax: Any, points: Floats, **options: Any) -> PathCollection:
     return cast(PathCollection, ax.scatter(*points.T[: 3 if is_solid(ax) else 2], **style))
 
 
-def draw_lines(ax: Any, starts: Floats, ends: Floats, **options: Any) -> Any:
+def draw_lines(ax: Any, starts: Floats, ends: Floats, **options: Any) -> None:
     """Draw a line from each start to its end, in one style."""
     starts, ends = np.broadcast_arrays(starts, ends)
     path = np.stack([starts, ends, np.full_like(ends, np.nan)], axis=1).reshape(-1, 3)
     if is_solid(ax):
-        return ax.plot(*path.T, zorder=10, **_UNCLIPPED | options)[0]
-    return ax.plot(*path.T[:2], **options)[0]
+        ax.plot(*path.T, zorder=10, **_UNCLIPPED | options)
+    else:
+        ax.plot(*path.T[:2], **options)
 
 
 def make_room_on_the_right(ax: Any) -> None:

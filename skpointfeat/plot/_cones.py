@@ -1,6 +1,5 @@
 """Glyphs of the cones' shares."""
 
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,9 @@ from scipy.spatial import KDTree
 from .._kernels.tree import build_tree
 from .._odf import ConeODFTransformer
 from .._parameters import check_integer, is_integer, neighbour_ranks, require
-from .._sampler import PointSampler
 from .._typing import Floats, Integers
 from ._canvas import FAINT, MAX_POINTS, draw_lines, draw_points, one_axes, shown_rows, upright
-from ._inputs import as_cloud, check_row, features_at, fitted_on_cpu
+from ._inputs import as_cloud, check_row, features_at, fitted_on_cpu, spread_rows
 
 # Of the usual gap between glyphs, and at most of the cloud's longest side.
 _GAP_SHARE, _SIDE_SHARE = 0.5, 0.15
@@ -67,7 +65,7 @@ def plot_cones(
     '42 cones of 31.71°, 32 neighbours'
     """
     xyz = as_cloud(cloud)[:, :3]
-    odf = copy(fitted_on_cpu("odf", odf, ConeODFTransformer, xyz))
+    odf = fitted_on_cpu("odf", odf, ConeODFTransformer, xyz)
     angle = min(odf._angles()) if half_angle is None else half_angle
     rank = max(neighbour_ranks(odf.n_neighbors)) if n_neighbors is None else n_neighbors
     odf.set_params(half_angles=[angle], n_neighbors=[rank], pivot=None)._check_parameters()
@@ -92,8 +90,7 @@ def plot_cones(
 def _glyph_rows(points: Any, xyz: Floats) -> Integers:
     if is_integer(points):
         check_integer("points", points, 1)
-        sampler = PointSampler(n_points=points, upsample=False).fit([xyz[:1]])
-        return np.asarray(sampler.sample_indices([xyz])[0])
+        return spread_rows(xyz, points)
     require(np.ndim(points) == 1 and len(points), "points", points, "a count, or some row numbers")
     for row in points:
         check_row("points", row, xyz)

@@ -78,6 +78,8 @@ def plot_distance_field(
     embedder = fitted_on_cpu("embedder", embedder, ELMDistanceFieldEmbedder, xyz)
     tree = build_tree(xyz)
     radius, centre = embedder._radius_in(tree, 1), xyz[point].astype(np.float64)
+    # A "knn" radius takes a search of the whole cloud, which the weights need not repeat.
+    embedder.set_params(radius=radius, radius_mode="absolute")
     offsets = (xyz - centre) / radius
     lengths = np.linalg.norm(offsets, axis=1)
 

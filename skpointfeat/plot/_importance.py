@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 from .._errors import CloudError
 from .._kernels.selection import spread_evenly
 from .._parameters import check_integer, is_positive, require
-from .._sampler import PointSampler
 from .._typing import Floats, Integers, Mask
 from .._validation import some_rows
 from ._canvas import (
@@ -27,7 +26,7 @@ from ._canvas import (
     shown_rows,
     upright,
 )
-from ._inputs import as_cloud
+from ._inputs import as_cloud, spread_rows
 
 _POINTS_AT_ONCE = 2**20
 _HEAT = LinearSegmentedColormap.from_list("heat", [FAINT, "gold", "tab:red", "darkred"])
@@ -72,16 +71,10 @@ def point_importance(
     >>> PART_NAMES[parts[1, importance.argmax()]]
     'handle'
     """
-    valid = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
-    require(valid and is_classifier(model), "model", model, "a classifier of whole clouds")
-    check_is_fitted(model)
-    _refuse_pairwise_scores(getattr(model, "best_estimator_", model))
     check_integer("n_patches", n_patches, 2)
     valid = is_positive(patch_share) and patch_share < 1
     require(valid, "patch_share", patch_share, "a number between 0 and 1")
-    checked, classes = as_cloud(cloud), model.classes_.tolist()
-    label = model.predict([cloud])[0] if label is None else label
-    require(label in classes, "label", label, f"one of {classes}")
+    checked, label = as_cloud(cloud), _class_to_explain(model, cloud, label)
 
     patches: list[Integers] = []
     scores = [_scores(model, [cloud])]
@@ -89,7 +82,7 @@ def point_importance(
     for group in batched(_patches(checked[:, :3], n_patches, patch_share), at_once):
         patches += map(np.packbits, group)
         scores.append(_scores(model, [some_rows(cloud, checked, _without(own)) for own in group]))
-    whole, *leads = _leads(model, np.concatenate(scores), classes.index(label))
+    whole, *leads = _leads(model, np.concatenate(scores), model.classes_.tolist().index(label))
     falls, counts = np.zeros((2, len(checked)))
     for packed, lead in zip(patches, leads, strict=True):
         rows = np.flatnonzero(np.unpackbits(packed))
@@ -139,26 +132,38 @@ def plot_importance(
     checked = as_cloud(cloud)
     rows = shown_rows(len(checked), max_points)
     points = upright(checked[rows], up_axis)
+    label = _class_to_explain(model, cloud, label)
     values = point_importance(
         model, cloud, label=label, n_patches=n_patches, patch_share=patch_share
     )
     low, high = values.min(), values.max()
     scale = {"vmin": low, "vmax": high if high > low else low + 1}
-    if ax is None:
+    is_new, ax = ax is None, one_axes(ax)
+    if is_new:
         # Seen from the side, the points that matter most are not mixed up with those behind them.
         x, y, _ = points[values[rows].argmax()] - points.mean(axis=0)
-        (ax := one_axes(None)).view_init(azim=np.degrees(np.arctan2(y, x)) - 90)
-    drawn = draw_points(ax := one_axes(ax), points, values[rows], cmap=_HEAT, **scale)
+        ax.view_init(azim=np.degrees(np.arctan2(y, x)) - 90)
+    drawn = draw_points(ax, points, values[rows], cmap=_HEAT, **scale)
     add_colour_bar(ax, drawn, "lead lost when hidden")
-    name = as_text(model.predict([cloud])[0] if label is None else label)
+    name = as_text(label)
     ax.set_title(f"Evidence for {name}" if high > low else f"No one patch decides for {name}")
     return ax
 
 
+def _class_to_explain(model: Any, cloud: Any, label: Any) -> Any:
+    """Check a model, and give ``label`` or else its prediction."""
+    valid = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
+    require(valid and is_classifier(model), "model", model, "a classifier of whole clouds")
+    check_is_fitted(model)
+    _refuse_pairwise_scores(getattr(model, "best_estimator_", model))
+    label = model.predict([cloud])[0] if label is None else label
+    require(label in model.classes_.tolist(), "label", label, f"one of {model.classes_.tolist()}")
+    return label
+
+
 def _patches(xyz: Floats, n_patches: int, share: float) -> Iterator[Mask]:
     """Yield patches around evenly spread points. Every point is in that of its nearest."""
-    (centres,) = PointSampler(n_points=n_patches, upsample=False).fit_transform([xyz])
-    centres = np.unique(centres, axis=0)
+    centres = np.unique(xyz[spread_rows(xyz, n_patches)], axis=0)
     nearest = KDTree(centres).query(xyz)[1]
     for index, centre in enumerate(centres):
         distances = np.square(xyz - centre, dtype=np.float64).sum(axis=1)

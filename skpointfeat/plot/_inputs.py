@@ -1,5 +1,6 @@
 """Checks on what users ask to see."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._kernels.tree import Tree
 from .._mapping import take
 from .._parameters import is_integer, require
 from .._point_tables import PointTables
+from .._sampler import PointSampler
 from .._typing import Floats, Integers
 from .._validation import as_floats, batch_of_one, check_shapes, check_values
 
@@ -35,10 +37,16 @@ def check_row(name: str, row: Any, cloud: Floats) -> None:
     require(valid, name, row, f"a row number below {len(cloud)}")
 
 
+def spread_rows(xyz: Floats, count: int) -> Integers:
+    """Give up to ``count`` rows, spread evenly over a cloud."""
+    sampler = PointSampler(n_points=count, upsample=False).fit([xyz[:1]])
+    return np.asarray(sampler.sample_indices([xyz])[0])
+
+
 def fitted_on_cpu[Kind: Descriptor](name: str, given: Any, kind: type[Kind], xyz: Floats) -> Kind:
-    """Give a descriptor that is ready to run here, and leave the user's own as it is."""
+    """Give a copy of a descriptor that is ready to run here."""
     require(isinstance(given, kind), name, given, f"an instance of {kind.__name__}")
-    descriptor: Kind = with_backends(given, None)
+    descriptor: Kind = copy(with_backends(given, None))
     return descriptor if hasattr(given, "n_features_in_") else clone(descriptor).fit([xyz[:1]])
 
 

@@ -305,8 +305,10 @@ def test_blocks_stand_along_the_up_axis():
 
 
 def test_blocks_give_an_honest_score():
-    scan, labels = street(8000)
-    assert cross_val_score(quick(), *spatial_blocks(scan, labels, 3), cv=3).mean() > 0.5
+    streets = [street(8000, seed) for seed in range(3)]
+    scores = [cross_val_score(quick(), *spatial_blocks(*own, 3), cv=3) for own in streets]
+    assert np.mean(scores) > 0.55
+    scan = streets[0][0]
     # Labels that only a memory of each place could give score as chance does.
     arbitrary = np.random.default_rng(0).integers(2, size=(40, 20))[
         *(scan[:, :2].T // 1).astype(int)
